@@ -12,6 +12,7 @@ import (
 	"github.com/berth-cd/berth/internal/connect/vault"
 	"github.com/berth-cd/berth/internal/deploy/custom"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/gate/approval"
 	"github.com/berth-cd/berth/internal/gate/customapproval"
 	"github.com/berth-cd/berth/internal/gate/ticket"
@@ -42,8 +43,8 @@ func New() step.Catalog {
 		jiraissue.Steps(),
 	)
 	deployments := []step.Deployment{custom.Deployment(), kubernetes.Deployment()}
-	infrastructures := []step.Infrastructure{custom.Infrastructure(), kubernetes.Infrastructure()}
-	connectors := append(git.Connectors(), kubernetes.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), docker.Connector())
+	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type()}
+	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), docker.Connector())
 	credentials := []step.ConnectorType{sshkey.Credential()}
 
 	connectorName := func(c step.ConnectorType) string { return c.Type }

@@ -157,7 +157,11 @@ func (w *walk) service(stage *spec.Stage, deployer *spec.Step) {
 	}
 	if deployment, known := w.Catalog.Deployments[stage.Service.Type]; known {
 		c := w.checker(stage, deployer)
-		c.run(deployment.Schema, c.resolver.ServiceSpec)
+		c.run(deployment.Schema, func() (any, *tree.Node) {
+			typed, resolved := c.resolver.ServiceSpec()
+			c.resolver.Names = scope.UnknownNames(deployment.FileNames)
+			return typed, resolved
+		})
 	}
 }
 

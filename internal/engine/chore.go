@@ -54,7 +54,7 @@ func (h *choreHost) Lock(ctx context.Context, key ledger.Key, _ step.Hold) error
 	})
 }
 
-func (h *choreHost) Render(context.Context, string, string) (step.Rendered, error) {
+func (h *choreHost) Render(context.Context, string, string, map[string]any) (step.Rendered, error) {
 	return step.Rendered{}, errNoPipeline
 }
 

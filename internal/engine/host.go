@@ -83,8 +83,9 @@ func (h *host) secret(ctx context.Context, ref string) (string, error) {
 	return value, nil
 }
 
-func (h *host) Render(_ context.Context, file, text string) (step.Rendered, error) {
+func (h *host) Render(_ context.Context, file, text string, names map[string]any) (step.Rendered, error) {
 	r := h.resolution()
+	r.Names = names
 	rendered := r.Render(file, text)
 	return step.Rendered{Text: rendered, Hidden: r.hidden}, r.finish()
 }

@@ -42,13 +42,19 @@ func (r Resolver) RenderText(n *tree.Node) expr.Text { return r.resolve(n, r.len
 
 // CheckLate finds the faults in the keys that a step evaluates for itself.
 func (r Resolver) CheckLate(traits step.Traits) {
-	r.Names = map[string]any{}
-	for _, name := range traits.LateNames {
-		r.Names[name] = expr.Unknown{}
-	}
+	r.Names = UnknownNames(traits.LateNames)
 	for _, key := range traits.Late {
 		r.resolve(r.Step.Spec.Get(key), !r.Strict)
 	}
+}
+
+// UnknownNames returns Names that only a step will have values for.
+func UnknownNames(names []string) map[string]any {
+	values := map[string]any{}
+	for _, name := range names {
+		values[name] = expr.Unknown{}
+	}
+	return values
 }
 
 func (r Resolver) lenient() bool {

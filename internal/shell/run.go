@@ -32,7 +32,7 @@ func Prepare(ctx context.Context, env *step.Env, from Source, environment []step
 		if err != nil {
 			return script, err
 		}
-		rendered, err := env.Render(ctx, name, text)
+		rendered, err := env.Render(ctx, name, text, nil)
 		script.Text = rendered.Text.References()
 		return script, err
 	})

@@ -11,6 +11,8 @@ import (
 // less the variables, which every service has.
 type Deployment struct {
 	Type string
+	// FileNames are the names that its steps give to Host.Render for the service's files.
+	FileNames []string
 	Schema
 }
 

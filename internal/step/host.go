@@ -27,8 +27,9 @@ type Host interface {
 	// Secret returns today's value of a secret, and hides it.
 	Secret(ctx context.Context, ref string) (string, error)
 	// Render evaluates the expressions in a file's text, as strictly as those in the step's spec.
-	Render(ctx context.Context, file, text string) (Rendered, error)
-	// Evaluate is Render for a text of the spec that may use further names, whose values are JSON data.
+	// They may use further names, whose values are JSON data.
+	Render(ctx context.Context, file, text string, names map[string]any) (Rendered, error)
+	// Evaluate is Render for a text of the spec.
 	Evaluate(ctx context.Context, text string, names map[string]any) (Rendered, error)
 	// Holds is Evaluate for a condition.
 	Holds(ctx context.Context, condition string, names map[string]any) (bool, error)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/source"
@@ -52,7 +53,7 @@ func newBench(t *testing.T) *bench {
 func (b *bench) call(ctx context.Context, definition step.Definition, task step.Task) step.Result {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	infrastructure, _ := json.Marshal(infrastructureSpec{Namespace: b.namespace, ReleaseName: "web", Kubeconfig: b.kubeconfig})
+	infrastructure, _ := json.Marshal(infra.Spec{Namespace: b.namespace, ReleaseName: "web", Kubeconfig: b.kubeconfig})
 	task.Spec, task.Target = json.RawMessage("{}"), &step.Target{
 		InfrastructureSpec: infrastructure,
 		ServiceSpec:        json.RawMessage(`{"manifests": [{"manifest": {"type": "K8sManifest", "spec": {"store": {"spec": {"files": ["app.yaml"]}}}}}]}`),
@@ -127,7 +128,7 @@ func (logWriter) Close() error { return nil }
 func (*bench) Hide(context.Context, ...string) error             { return nil }
 func (*bench) Lock(context.Context, ledger.Key, step.Hold) error { return nil }
 
-func (*bench) Render(_ context.Context, _, text string) (step.Rendered, error) {
+func (*bench) Render(_ context.Context, _, text string, _ map[string]any) (step.Rendered, error) {
 	return step.Rendered{Text: expr.Plain(text)}, nil
 }
 

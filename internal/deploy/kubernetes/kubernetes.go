@@ -6,9 +6,16 @@
 // before it changes it.
 package kubernetes
 
-import "github.com/berth-cd/berth/internal/step"
+import (
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
+	"github.com/berth-cd/berth/internal/step"
+)
 
-const deploymentType = "Kubernetes"
+const (
+	deploymentType = "Kubernetes"
+	// keyKind is that of the history of releases.
+	keyKind = "kubernetes"
+)
 
 // Steps returns the step types of the Kubernetes target.
 func Steps() []step.Definition {
@@ -37,21 +44,5 @@ func Steps() []step.Definition {
 
 // Deployment returns the deployment type Kubernetes.
 func Deployment() step.Deployment {
-	return step.Deployment{Type: deploymentType, Schema: step.SchemaOf(checkService)}
-}
-
-// Infrastructure returns the infrastructure type KubernetesDirect.
-func Infrastructure() step.Infrastructure {
-	return step.Infrastructure{
-		Type:        "KubernetesDirect",
-		Deployments: []string{deploymentType},
-		KeyFields:   [][]string{{"connectorRef"}, {"namespace"}},
-		Defaults:    map[string]string{"releaseName": "release-<+INFRA_KEY_SHORT_ID>"},
-		Schema:      step.SchemaOf(checkInfrastructure),
-	}
-}
-
-// Connector returns the connector type K8sCluster.
-func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf[connectorSpec](nil)}
+	return step.Deployment{Type: deploymentType, FileNames: []string{service.NumberRoot}, Schema: step.SchemaOf(service.Check)}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -102,7 +103,7 @@ func loadRecord(ctx context.Context, env *step.Env, revision ledger.Revision) (*
 	for _, e := range r.Entries {
 		objects = append(objects, e.Object, e.Before, e.After)
 	}
-	if err := hideSecrets(ctx, env, objects...); err != nil {
+	if err := service.HideSecrets(ctx, env, objects...); err != nil {
 		return nil, err
 	}
 	return r, env.Hide(ctx, r.Hidden...)

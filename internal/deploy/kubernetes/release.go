@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -17,7 +19,7 @@ import (
 // The ledger is its only checkpoint: a call that is picked up again finds its own revision there,
 // whether or not its folder survived, and no Secret is ever written to that folder.
 type release struct {
-	target
+	infra.Target
 	*record
 	env      *step.Env
 	revision ledger.Revision
@@ -25,9 +27,9 @@ type release struct {
 
 // openRelease locks the target, and returns the release that this call began, or else a new one of
 // the objects that prepare returns.
-func openRelease(ctx context.Context, env *step.Env, t target, prepare func() (rendering, error)) (*release, error) {
-	key := t.key(env.Place)
-	r := &release{target: t, env: env, revision: env.NewRevision(key, "release")}
+func openRelease(ctx context.Context, env *step.Env, t infra.Target, prepare func() (service.Rendering, error)) (*release, error) {
+	key := t.Key(keyKind, env.Place)
+	r := &release{Target: t, env: env, revision: env.NewRevision(key, "release")}
 	recorded, err := env.RunRevisions(ctx, env.Run)
 	if err != nil {
 		return nil, err
@@ -47,17 +49,17 @@ func openRelease(ctx context.Context, env *step.Env, t target, prepare func() (r
 	return r, env.Lock(ctx, key, step.ForStage)
 }
 
-func newRecord(prepare func() (rendering, error)) (*record, error) {
+func newRecord(prepare func() (service.Rendering, error)) (*record, error) {
 	rendered, err := prepare()
-	r := &record{Hidden: rendered.hidden}
-	for _, o := range rendered.objects {
+	r := &record{Hidden: rendered.Hidden}
+	for _, o := range rendered.Objects {
 		r.Entries = append(r.Entries, &entry{Object: o})
 	}
 	return r, err
 }
 
 func (r *release) save(ctx context.Context) error {
-	return r.record.save(ctx, r.env, r.revision, r.client.Server)
+	return r.record.save(ctx, r.env, r.revision, r.Client.Server)
 }
 
 // apply sends the objects to the cluster. Namespaces and definitions go in a round of their own,
@@ -87,7 +89,7 @@ func (r *release) apply(ctx context.Context, dryRun bool) error {
 	if err := r.send(ctx, foundation); err != nil {
 		return err
 	}
-	if err := each(late, func(e *entry) error { return r.client.AwaitKind(ctx, e.Object) }); err != nil {
+	if err := each(late, func(e *entry) error { return r.Client.AwaitKind(ctx, e.Object) }); err != nil {
 		return err
 	}
 	if err := r.vet(ctx, late, dryRun); err != nil {
@@ -109,7 +111,7 @@ func (r *release) vet(ctx context.Context, entries []*entry, dryRun bool) error 
 	if !dryRun || len(entries) == 0 {
 		return nil
 	}
-	if err := each(entries, func(e *entry) error { return r.client.DryRun(ctx, e.Object) }); err != nil {
+	if err := each(entries, func(e *entry) error { return r.Client.DryRun(ctx, e.Object) }); err != nil {
 		return err
 	}
 	r.env.Logf("Dry run passed for %s", count(len(entries), "object"))
@@ -122,7 +124,7 @@ func (r *release) survey(ctx context.Context, entries []*entry) error {
 		if e.Begun && (e.Before != nil || e.After != nil) {
 			return nil
 		}
-		live, err := r.client.Get(ctx, e.Object)
+		live, err := r.Client.Get(ctx, e.Object)
 		if err != nil {
 			return err
 		}
@@ -130,7 +132,7 @@ func (r *release) survey(ctx context.Context, entries []*entry) error {
 		if !e.Begun || live != nil && !cluster.WasApplied(live) {
 			e.Before = live
 		}
-		return hideSecrets(ctx, r.env, live)
+		return service.HideSecrets(ctx, r.env, live)
 	})
 }
 
@@ -153,7 +155,7 @@ func (r *release) send(ctx context.Context, entries []*entry) error {
 		for i, e := range batch {
 			untouched[e] = untouched[e] && cluster.IsRefusal(errs[i])
 			if errs[i] == nil {
-				r.env.Logf("%s %s", r.client.Name(e.Object), e.result())
+				r.env.Logf("%s %s", r.Client.Name(e.Object), e.result())
 			}
 		}
 		if failure = combine(errs); failure != nil {
@@ -171,7 +173,7 @@ func (r *release) applyOne(ctx context.Context, e *entry) error {
 		return nil
 	}
 	var err error
-	e.After, err = r.client.Apply(ctx, e.Object)
+	e.After, err = r.Client.Apply(ctx, e.Object)
 	return err
 }
 

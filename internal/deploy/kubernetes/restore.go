@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 	"github.com/berth-cd/berth/internal/ledger"
@@ -16,7 +17,7 @@ import (
 
 // restorer puts back what a run did to one release. All that it does bears repeating.
 type restorer struct {
-	target
+	infra.Target
 	env  *step.Env
 	done *report
 
@@ -39,7 +40,7 @@ func (r *restorer) restore(ctx context.Context) error {
 		if errs = append(errs, err); restored == nil {
 			continue
 		}
-		name := r.client.Name(restored)
+		name := r.Client.Name(restored)
 		r.env.Logf("%s restored", name)
 		if u.good != nil {
 			toGood = append(toGood, name)
@@ -55,7 +56,7 @@ func (r *restorer) restore(ctx context.Context) error {
 			errs = append(errs, r.delete(ctx, u, false))
 		}
 	}
-	if err := rollout.Wait(ctx, r.client, workloads, rollout.Options{Logf: r.env.Logf, Release: r.release, Undoing: true}); err != nil {
+	if err := rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Release: r.Release, Undoing: true}); err != nil {
 		return errors.Join(combine(errs), fmt.Errorf("restored, but not steady: %w", err))
 	}
 	if len(toGood) > 0 {
@@ -69,29 +70,29 @@ func (r *restorer) restore(ctx context.Context) error {
 
 // putBack returns the restored object, or nil if it failed or the run turns out not to have reached it.
 func (r *restorer) putBack(ctx context.Context, u *undo) (*manifest.Object, error) {
-	live, err := r.client.Get(ctx, cmp.Or(u.Before, u.Object))
+	live, err := r.Client.Get(ctx, cmp.Or(u.Before, u.Object))
 	switch {
 	case err != nil:
 		return nil, err
 	case u.After == nil && u.Before == nil && live == nil, u.After == nil && live != nil && !cluster.WasApplied(live):
 		return nil, nil
 	case live == nil || live.GetDeletionTimestamp() != nil:
-		return nil, fmt.Errorf("%s cannot be put back: it has been deleted since this run changed it", r.client.Name(u.Object))
+		return nil, fmt.Errorf("%s cannot be put back: it has been deleted since this run changed it", r.Client.Name(u.Object))
 	case !u.isSame(live):
-		return nil, fmt.Errorf("%s cannot be put back: it has been replaced since this run changed it", r.client.Name(u.Object))
+		return nil, fmt.Errorf("%s cannot be put back: it has been replaced since this run changed it", r.Client.Name(u.Object))
 	}
 	if u.Before != nil {
 		after := u.After
 		if after == nil || after.GetAPIVersion() != u.Before.GetAPIVersion() {
 			after = live
 		}
-		live, err = r.client.Revert(ctx, u.Before, after)
+		live, err = r.Client.Revert(ctx, u.Before, after)
 	}
 	if err == nil && u.good != nil {
 		// What was live may have been a failed release, or an edit by hand.
 		form := u.good.DeepCopy()
 		form.SetUID(live.GetUID())
-		live, err = r.client.Apply(ctx, form)
+		live, err = r.Client.Apply(ctx, form)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot put back %w", err)
@@ -113,8 +114,8 @@ func (r *restorer) deleteHeld(ctx context.Context) error {
 
 // delete removes an object that the run created, or holds it back for a person's consent.
 func (r *restorer) delete(ctx context.Context, u *undo, approved bool) error {
-	name, address := r.client.Name(u.Object), manifest.Address(u.Object)
-	live, err := r.client.Get(ctx, u.Object)
+	name, address := r.Client.Name(u.Object), manifest.Address(u.Object)
+	live, err := r.Client.Get(ctx, u.Object)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot delete %w", err)
@@ -129,7 +130,7 @@ func (r *restorer) delete(ctx context.Context, u *undo, approved bool) error {
 			r.done.Held = append(r.done.Held, heldObject{address, name, concerns[0].Reason})
 			return nil
 		}
-		if err := r.client.Delete(ctx, live); err != nil {
+		if err := r.Client.Delete(ctx, live); err != nil {
 			return fmt.Errorf("cannot delete %w", err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
@@ -91,13 +92,13 @@ func planRollback(ctx context.Context, env *step.Env, done *report) ([]*restorer
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	t, err := connect(ctx, env)
+	t, err := infra.Connect(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	var restorers []*restorer
 	for _, key := range keys {
-		r := &restorer{target: target{t.client, key.Name}, env: env, done: done}
+		r := &restorer{Target: infra.Target{Client: t.Client, Release: key.Name}, env: env, done: done}
 		if err := r.load(ctx, key); err != nil {
 			return nil, err
 		}
@@ -123,8 +124,8 @@ func (r *restorer) load(ctx context.Context, key ledger.Key) error {
 		if err != nil {
 			return err
 		}
-		if config.Server != r.client.Server {
-			return fmt.Errorf("release %s went to the cluster at %s, but the kubeconfig now leads to %s; nothing was put back", key.Name, config.Server, r.client.Server)
+		if config.Server != r.Client.Server {
+			return fmt.Errorf("release %s went to the cluster at %s, but the kubeconfig now leads to %s; nothing was put back", key.Name, config.Server, r.Client.Server)
 		}
 		record, err := loadRecord(ctx, r.env, revision)
 		if err != nil {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
@@ -19,17 +21,21 @@ type rollingSpec struct {
 }
 
 func deployRolling(ctx context.Context, env *step.Env, spec rollingSpec) (step.Outcome, error) {
-	t, err := connect(ctx, env)
+	t, err := infra.Connect(ctx, env)
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	env.Logf("Release %s in namespace %s of %s", t.release, t.client.Namespace, t.client.Server)
-	r, err := openRelease(ctx, env, t, func() (rendering, error) {
-		rendered, err := render(ctx, env, t)
+	env.Logf("Release %s in namespace %s of %s", t.Release, t.Client.Namespace, t.Client.Server)
+	r, err := openRelease(ctx, env, t, func() (service.Rendering, error) {
+		svc, err := service.Of(env)
 		if err != nil {
-			return rendering{}, err
+			return service.Rendering{}, err
 		}
-		return rendered, t.labelPods(rendered.objects)
+		rendered, err := svc.Render(ctx, env, service.Request{Target: t})
+		if err != nil {
+			return service.Rendering{}, err
+		}
+		return rendered, labelPods(t, rendered.Objects)
 	})
 	if err != nil {
 		return step.Outcome{}, err
@@ -38,16 +44,16 @@ func deployRolling(ctx context.Context, env *step.Env, spec rollingSpec) (step.O
 	if err := r.apply(ctx, !spec.SkipDryRun); err != nil {
 		return step.Outcome{}, err
 	}
-	if err := rollout.Wait(ctx, t.client, r.workloads(), rollout.Options{Logf: env.Logf, Release: t.release}); err != nil {
+	if err := rollout.Wait(ctx, t.Client, r.workloads(), rollout.Options{Logf: env.Logf, Release: t.Release}); err != nil {
 		return step.Outcome{}, err
 	}
-	return step.Outcome{Summary: r.summary(), Outputs: map[string]any{"releaseName": t.release}}, r.succeed(ctx)
+	return step.Outcome{Summary: r.summary(), Outputs: map[string]any{"releaseName": t.Release}}, r.succeed(ctx)
 }
 
-func (t target) labelPods(objects []*manifest.Object) error {
+func labelPods(t infra.Target, objects []*manifest.Object) error {
 	for _, o := range objects {
-		if manifest.IsManaged(o) && manifest.LabelPods(o, manifest.ReleaseLabel, t.release) != nil {
-			return fmt.Errorf("%s: spec.template.metadata.labels, and each key above it, must be a map", t.client.Name(o))
+		if manifest.IsManaged(o) && manifest.LabelPods(o, manifest.ReleaseLabel, t.Release) != nil {
+			return fmt.Errorf("%s: spec.template.metadata.labels, and each key above it, must be a map", t.Client.Name(o))
 		}
 	}
 	return nil
@@ -57,7 +63,7 @@ func (r *release) summary() string {
 	summary := fmt.Sprintf("changed %d of %s", len(r.changes()), count(len(r.Entries), "object"))
 	var names []string
 	for _, workload := range r.workloads() {
-		names = append(names, r.client.Name(workload))
+		names = append(names, r.Client.Name(workload))
 	}
 	if len(names) == 0 {
 		return summary

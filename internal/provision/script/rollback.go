@@ -95,7 +95,7 @@ func destroy(ctx context.Context, env *step.Env, own ledger.Revision) error {
 			return err
 		}
 	}
-	rendered, err := env.Render(ctx, record.DestroyName, record.Destroy)
+	rendered, err := env.Render(ctx, record.DestroyName, record.Destroy, nil)
 	if err != nil {
 		return fmt.Errorf("the destroy script cannot run: %w", err)
 	}

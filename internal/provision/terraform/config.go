@@ -141,7 +141,7 @@ func (cfg *config) readFiles(ctx context.Context, env *step.Env, name string, sp
 		if err != nil {
 			return nil, err
 		}
-		rendered, err := env.Render(ctx, path, tree.CleanText(content))
+		rendered, err := env.Render(ctx, path, tree.CleanText(content), nil)
 		if err != nil {
 			return nil, err
 		}

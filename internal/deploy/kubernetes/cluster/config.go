@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 )
 
@@ -49,6 +50,26 @@ func ParseConfig(text string) (*rest.Config, error) {
 		return nil, fmt.Errorf("the infrastructure's kubeconfig: %w", err)
 	}
 	return config, nil
+}
+
+// WriteConfig writes a configuration as a kubeconfig with one context, which only its owner can read.
+func WriteConfig(config *rest.Config, namespace, path string) error {
+	const name = "berth"
+	file := api.NewConfig()
+	file.CurrentContext = name
+	file.Contexts[name] = &api.Context{Cluster: name, AuthInfo: name, Namespace: namespace}
+	file.Clusters[name] = &api.Cluster{
+		Server: config.Host, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
+		CertificateAuthority: config.CAFile, CertificateAuthorityData: config.CAData,
+	}
+	file.AuthInfos[name] = &api.AuthInfo{
+		ClientCertificate: config.CertFile, ClientCertificateData: config.CertData, ClientKey: config.KeyFile, ClientKeyData: config.KeyData,
+		Token: config.BearerToken, TokenFile: config.BearerTokenFile, Username: config.Username, Password: config.Password,
+		Exec: config.ExecProvider, AuthProvider: config.AuthProvider,
+		Impersonate: config.Impersonate.UserName, ImpersonateUID: config.Impersonate.UID,
+		ImpersonateGroups: config.Impersonate.Groups, ImpersonateUserExtra: config.Impersonate.Extra,
+	}
+	return clientcmd.WriteToFile(*file, path)
 }
 
 // Credentials returns what must not be shown of a configuration.

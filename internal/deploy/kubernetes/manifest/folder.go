@@ -45,7 +45,7 @@ func Collect(store source.Tree, paths, valuesFiles []string) ([]File, error) {
 			if err != nil {
 				return nil, err
 			}
-			if file := (File{name, tree.CleanText(content)}); !file.isSkipped() && !file.looksLikeValues() {
+			if file := (File{name, tree.CleanText(content)}); !file.looksLikeValues() {
 				files = append(files, file)
 			}
 		}
@@ -57,7 +57,11 @@ func hasTemplateExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", helperExtension}, strings.ToLower(path.Ext(name)))
 }
 
-func (f File) isSkipped() bool {
+// IsHelper reports whether the file only defines templates for others.
+func (f File) IsHelper() bool { return path.Ext(f.Name) == helperExtension }
+
+// IsSkipped reports whether the file asks to be left out of a release.
+func (f File) IsSkipped() bool {
 	first, _, _ := strings.Cut(f.Text, "\n")
 	return strings.TrimSpace(first) == skipMarker
 }

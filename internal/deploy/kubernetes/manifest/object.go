@@ -50,6 +50,11 @@ func IsManaged(o *Object) bool {
 		Text(o, "metadata", "annotations", "harness.io/direct-apply") != "true"
 }
 
+// IsVersioned reports whether the object is configuration of which each release may have its own.
+func IsVersioned(o *Object) bool {
+	return (KindOf(o) == "ConfigMap" || KindOf(o) == Secret) && Text(o, "metadata", "annotations", "harness.io/skip-versioning") != "true"
+}
+
 // LabelPods adds a label to the pod template of a workload.
 func LabelPods(o *Object, key, value string) error {
 	path := []string{"spec", "template", "metadata", "labels", key}

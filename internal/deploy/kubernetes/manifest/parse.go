@@ -52,6 +52,22 @@ func Parse(file, text string) ([]*Object, error) {
 	return objects, nil
 }
 
+// ParseFiles reads the objects in files that are not templates.
+func ParseFiles(files []File) ([]*Object, error) {
+	var objects []*Object
+	for _, file := range files {
+		if file.IsHelper() {
+			continue
+		}
+		found, err := Parse(file.Name, file.Text)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
 type document struct {
 	line int
 	text string

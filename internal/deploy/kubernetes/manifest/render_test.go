@@ -173,10 +173,13 @@ func TestCollect(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []File{
-		{"k8s/late-marker.yml", "\n" + skipMarker}, {"k8s/sub/_helpers.tpl", ""},
+		{"k8s/job.yaml", skipMarker + "\nkind: Job"}, {"k8s/late-marker.yml", "\n" + skipMarker}, {"k8s/sub/_helpers.tpl", ""},
 		{"k8s/values-config.yaml", "apiVersion: v1"}, {"k8s/web.yaml", "kind: A\n"}, {"extra.txt", ""},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
+		t.Fatal(diff)
+	}
+	if !got[0].IsSkipped() || got[1].IsSkipped() {
+		t.Error("only a marker on the first line skips a file")
 	}
 }

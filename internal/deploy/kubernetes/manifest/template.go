@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"errors"
-	"path"
 	"strconv"
 	"strings"
 	"text/template"
@@ -32,7 +31,7 @@ func Compile(files []File) (*Templates, []*Fault) {
 		if _, err := t.set.New(file.Name).Parse(file.Text); err != nil {
 			faults = append(faults, syntaxFault(file.Name, err))
 		}
-		if path.Ext(file.Name) != helperExtension {
+		if !file.IsHelper() {
 			t.outputs = append(t.outputs, file)
 		}
 		t.mutates = t.mutates || mutating.MatchString(file.Text)

@@ -1,4 +1,5 @@
-package kubernetes
+// Package infra is the infrastructure type KubernetesDirect: which cluster, how to log in, and which release.
+package infra
 
 import (
 	"context"
@@ -20,6 +21,22 @@ import (
 
 const connectorType = "K8sCluster"
 
+// Type returns the infrastructure type KubernetesDirect.
+func Type() step.Infrastructure {
+	return step.Infrastructure{
+		Type:        "KubernetesDirect",
+		Deployments: []string{"Kubernetes"},
+		KeyFields:   [][]string{{"connectorRef"}, {"namespace"}},
+		Defaults:    map[string]string{"releaseName": "release-<+INFRA_KEY_SHORT_ID>"},
+		Schema:      step.SchemaOf(checkInfrastructure),
+	}
+}
+
+// Connector returns the connector type K8sCluster.
+func Connector() step.ConnectorType {
+	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf[connectorSpec](nil)}
+}
+
 type connectorSpec struct {
 	Credential struct {
 		Type string       `json:"type" required:"true" enum:"InheritFromDelegate" unbuilt:"*" doc:"InheritFromDelegate uses the machine's own kubeconfig."`
@@ -30,7 +47,8 @@ type connectorSpec struct {
 	ConnectorType     tree.Ignored `json:"connectorType,omitzero"`
 }
 
-type infrastructureSpec struct {
+// Spec is the spec of a KubernetesDirect infrastructure.
+type Spec struct {
 	ConnectorRef string `json:"connectorRef,omitempty" doc:"A K8sCluster connector; without one, the machine's own kubeconfig is used."`
 	Namespace    string `json:"namespace" required:"true" doc:"The namespace of the release."`
 	ReleaseName  string `json:"releaseName" doc:"The name under which the release's history is kept; by default release-<+INFRA_KEY_SHORT_ID>."`
@@ -38,13 +56,13 @@ type infrastructureSpec struct {
 }
 
 // Validate refuses a kubeconfig that came out empty, which would send the release to the machine's own cluster.
-func (s *infrastructureSpec) Validate(n *tree.Node, faults *diag.List) {
+func (s *Spec) Validate(n *tree.Node, faults *diag.List) {
 	if given := n.Get("kubeconfig"); given != nil && given.Kind == tree.Scalar && given.IsEmpty() {
 		faults.Errorf(given.At, diag.Invalid, "kubeconfig is empty; give it the text of one, or remove the key to use this machine's")
 	}
 }
 
-func checkInfrastructure(c step.Checker, spec infrastructureSpec) {
+func checkInfrastructure(c step.Checker, spec Spec) {
 	if spec.ConnectorRef != "" && spec.Kubeconfig == "" {
 		c.Connector(c.At("connectorRef"), spec.ConnectorRef, connectorType)
 	}
@@ -85,36 +103,43 @@ func checkReleaseName(name string) error {
 	return nil
 }
 
-// target is a release's place: a name, in a namespace of a cluster.
-type target struct {
-	client  *cluster.Client
-	release string
+// Target is a release's place: a name, in a namespace of a cluster.
+type Target struct {
+	Client  *cluster.Client
+	Release string
+
+	config *rest.Config
 }
 
-// connect reads the stage's infrastructure, with today's credentials.
-func connect(ctx context.Context, env *step.Env) (target, error) {
+// WriteKubeconfig writes a private file with which a program reaches the target as Client does.
+func (t Target) WriteKubeconfig(path string) error {
+	return cluster.WriteConfig(t.config, t.Client.Namespace, path)
+}
+
+// Connect reads the stage's infrastructure, with today's credentials.
+func Connect(ctx context.Context, env *step.Env) (Target, error) {
 	if env.Target == nil {
-		return target{}, fmt.Errorf("%s needs a Deployment stage of type %s", env.Type, deploymentType)
+		return Target{}, fmt.Errorf("%s needs a Deployment stage", env.Type)
 	}
-	var spec infrastructureSpec
+	var spec Spec
 	if err := step.Unmarshal(env.Target.InfrastructureSpec, &spec); err != nil {
-		return target{}, fmt.Errorf("reading the infrastructure: %w", err)
+		return Target{}, fmt.Errorf("reading the infrastructure: %w", err)
 	}
 	if err := errors.Join(checkNamespace(spec.Namespace), checkReleaseName(spec.ReleaseName)); err != nil {
-		return target{}, err
+		return Target{}, err
 	}
 	config, err := spec.config(ctx, env)
 	if err != nil {
-		return target{}, err
+		return Target{}, err
 	}
 	if err := env.Hide(ctx, cluster.Credentials(config)...); err != nil {
-		return target{}, err
+		return Target{}, err
 	}
 	client, err := cluster.New(config, spec.Namespace, env.Logf)
-	return target{client, spec.ReleaseName}, err
+	return Target{client, spec.ReleaseName, config}, err
 }
 
-func (s *infrastructureSpec) config(ctx context.Context, env *step.Env) (*rest.Config, error) {
+func (s *Spec) config(ctx context.Context, env *step.Env) (*rest.Config, error) {
 	if s.Kubeconfig != "" {
 		return cluster.ParseConfig(s.Kubeconfig)
 	}
@@ -130,9 +155,10 @@ func (s *infrastructureSpec) config(ctx context.Context, env *step.Env) (*rest.C
 	return cluster.MachineConfig()
 }
 
-func (t target) key(place step.Place) ledger.Key {
+// Key names the history that the steps of one kind keep of the release.
+func (t Target) Key(kind string, place step.Place) ledger.Key {
 	return ledger.Key{
-		Kind: "kubernetes", Org: place.Org, Project: place.Project,
-		Name: t.release, Address: t.client.Server + "/namespaces/" + t.client.Namespace,
+		Kind: kind, Org: place.Org, Project: place.Project,
+		Name: t.Release, Address: t.Client.Server + "/namespaces/" + t.Client.Namespace,
 	}
 }
