@@ -84,7 +84,11 @@ func (h *host) call(ctx context.Context) (result step.Result, err error) {
 	if err != nil {
 		return h.resultOf(step.Outcome{}, err), nil
 	}
-	return definition.Call(ctx, &step.Env{Task: task, Host: h, Machine: h.driver.machine(h.dir, h.keeper)}), nil
+	env := &step.Env{Task: task, Host: h, Machine: h.driver.machine(h.dir, h.keeper)}
+	if task.Target != nil {
+		env.Infrastructure = h.driver.Catalog.Infrastructures[task.Target.InfrastructureType]
+	}
+	return definition.Call(ctx, env), nil
 }
 
 // ensureFolder makes a call's folder anew if it is missing, and reports whether it ever was.

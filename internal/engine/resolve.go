@@ -110,7 +110,29 @@ func (h *host) newTask(definition step.Definition) (step.Task, error) {
 		}
 	}
 	task.Hidden = r.hidden
-	return task, r.finish()
+	if err := r.finish(); err != nil {
+		return task, err
+	}
+	if definition.Reaches {
+		task.Target = h.reachableTarget()
+	}
+	return task, nil
+}
+
+// reachableTarget is the stage's target for a step that can do without it, so a fault is passed on.
+func (h *host) reachableTarget() *step.Target {
+	infrastructure := h.place.stage.Infrastructure
+	if infrastructure == nil || h.driver.Catalog.Infrastructures[infrastructure.Type].ForScripts == nil ||
+		h.driver.node(infrastructure.Path).Record.Status != flow.Succeeded {
+		return nil
+	}
+	r, target := h.resolution(), &step.Target{InfrastructureType: infrastructure.Type}
+	spec, _ := r.InfrastructureSpec()
+	encoded := r.encode(spec)
+	if target.Fault = h.resultOf(step.Outcome{}, r.finish()).Failure; target.Fault == nil {
+		target.InfrastructureSpec = encoded
+	}
+	return target
 }
 
 func (r *resolution) encode(spec any) json.RawMessage {

@@ -53,9 +53,11 @@ func (s Script) Run(ctx context.Context, env *step.Env, name string, options Opt
 		return nil, errLost
 	}
 	cmd := proc.Command{Path: "bash", Group: true}
+	var target access
 	if !proc.Started(env.Record(name)) {
 		var err error
-		if cmd, err = s.command(ctx, env, name, options); err != nil {
+		target = accessTo(ctx, env)
+		if cmd, err = s.command(ctx, env, name, options, target); err != nil {
 			return nil, err
 		}
 	}
@@ -72,14 +74,14 @@ func (s Script) Run(ctx context.Context, env *step.Env, name string, options Opt
 	case exit.Code != 0:
 		// A secret among them must be known before the error is shown.
 		values, _ := readCaptured(env.Record(name), options.Capture)
-		return values, fmt.Errorf("the script exited with code %d%s", exit.Code, lastWords(env.Record(name)))
+		return values, target.blame(s, fmt.Errorf("the script exited with code %d%s", exit.Code, lastWords(env.Record(name))))
 	}
 	return readCaptured(env.Record(name), options.Capture)
 }
 
 var errLost = step.Fail(step.DelegateRestart, "Berth was interrupted and the script left no result, so it may have done all, part or none of its work")
 
-func (s Script) command(ctx context.Context, env *step.Env, name string, options Options) (proc.Command, error) {
+func (s Script) command(ctx context.Context, env *step.Env, name string, options Options, target access) (proc.Command, error) {
 	text, err := env.Reveal(ctx, s.Text)
 	if err != nil {
 		return proc.Command{}, err
@@ -88,6 +90,7 @@ func (s Script) command(ctx context.Context, env *step.Env, name string, options
 	if err != nil {
 		return proc.Command{}, err
 	}
+	text, variables = target.inScript(text), target.inEnvironment(variables)
 	record := env.Record(name)
 	file, dir := filepath.Join(env.Dir, name+".sh"), record+".work"
 	if err := errors.Join(os.WriteFile(file, []byte(text), 0o600), os.MkdirAll(dir, 0o700)); err != nil {

@@ -26,6 +26,10 @@ type Infrastructure struct {
 	KeyFields [][]string
 	// Defaults are the values, which may be expressions, of keys of the spec that are left out.
 	Defaults map[string]string
+	// ForScripts, if set, returns the variables by which a script reaches env.Target. Its files go in
+	// env.Dir. With an error it still returns them all, leading nowhere, so that no tool falls back
+	// on another target.
+	ForScripts func(ctx context.Context, env *Env) (map[string]string, error)
 	Schema
 }
 

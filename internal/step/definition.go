@@ -26,6 +26,9 @@ type Traits struct {
 	Provisioner bool
 	// Deploys is the deployment type whose stages the step belongs in. It is then given a Target.
 	Deploys string
+	// Reaches gives the step a Target, without the service's spec, once its stage has resolved an
+	// infrastructure that has something ForScripts.
+	Reaches bool
 	// OutputsAs is a name, besides "output", under which expressions find the outputs.
 	OutputsAs string
 	// FirstGen is the word under which ${WORD.NAME} finds the outputs in later steps.

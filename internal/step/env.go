@@ -24,6 +24,8 @@ type Env struct {
 	Task
 	Host
 	Machine
+	// Infrastructure is the type of the task's Target, if it has one.
+	Infrastructure Infrastructure
 	// part is set for a part of a call.
 	part, label string
 }

@@ -71,6 +71,8 @@ type Target struct {
 	InfrastructureSpec json.RawMessage `json:"infrastructureSpec"`
 	// Key is INFRA_KEY.
 	Key string `json:"key"`
+	// Fault says why there is no InfrastructureSpec. Only a step that Reaches is called in spite of one.
+	Fault *Failure `json:"fault,omitempty"`
 }
 
 // Result is how a call ended: failed if it has a Failure, else waiting if it has a Wait, else done.

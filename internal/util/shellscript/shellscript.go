@@ -34,9 +34,12 @@ func (s *spec) Validate(n *tree.Node, faults *diag.List) {
 // Step returns the ShellScript step type.
 func Step() step.Definition {
 	return step.Type[spec]{
-		Traits: step.Traits{Type: "ShellScript", Summary: "Runs a Bash script, and publishes its variables", Timeout: step.DefaultTimeout, Lenient: true},
-		Check:  check,
-		Run:    run,
+		Traits: step.Traits{
+			Type: "ShellScript", Summary: "Runs a Bash script, and publishes its variables",
+			Timeout: step.DefaultTimeout, Lenient: true, Reaches: true,
+		},
+		Check: check,
+		Run:   run,
 	}.Define()
 }
 

@@ -1,9 +1,13 @@
 package cluster
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -69,10 +73,39 @@ func WriteConfig(config *rest.Config, namespace, path string) error {
 		Impersonate: config.Impersonate.UserName, ImpersonateUID: config.Impersonate.UID,
 		ImpersonateGroups: config.Impersonate.Groups, ImpersonateUserExtra: config.Impersonate.Extra,
 	}
+	if server, _, err := rest.DefaultServerUrlFor(config); err == nil && config.Proxy != nil {
+		if proxy, _ := config.Proxy(&http.Request{URL: server}); proxy != nil {
+			file.Clusters[name].ProxyURL = proxy.String()
+		}
+	}
 	return clientcmd.WriteToFile(*file, path)
 }
 
 // Credentials returns what must not be shown of a configuration.
 func Credentials(config *rest.Config) []string {
-	return []string{config.BearerToken, config.Password, string(config.KeyData)}
+	values := []string{config.BearerToken, config.Password, string(config.KeyData)}
+	if config.Password != "" {
+		values = append(values, base64.StdEncoding.EncodeToString([]byte(config.Username+":"+config.Password)))
+	}
+	if config.AuthProvider != nil {
+		for name, value := range config.AuthProvider.Config {
+			if namesCredential(name) {
+				values = append(values, value)
+			}
+		}
+	}
+	if config.ExecProvider != nil {
+		for _, variable := range config.ExecProvider.Env {
+			if namesCredential(variable.Name) {
+				values = append(values, variable.Value)
+			}
+		}
+	}
+	return values
+}
+
+// namesCredential spares a plugin's other settings, such as a region, whose masking would hide ordinary text.
+func namesCredential(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"token", "secret", "password", "key"}, func(word string) bool { return strings.HasSuffix(name, word) })
 }

@@ -29,6 +29,7 @@ func Type() step.Infrastructure {
 		KeyFields:   [][]string{{"connectorRef"}, {"namespace"}},
 		Defaults:    map[string]string{"releaseName": "release-<+INFRA_KEY_SHORT_ID>"},
 		Schema:      step.SchemaOf(checkInfrastructure),
+		ForScripts:  forScripts,
 	}
 }
 
@@ -120,6 +121,9 @@ func (t Target) WriteKubeconfig(path string) error {
 func Connect(ctx context.Context, env *step.Env) (Target, error) {
 	if env.Target == nil {
 		return Target{}, fmt.Errorf("%s needs a Deployment stage", env.Type)
+	}
+	if fault := env.Target.Fault; fault != nil {
+		return Target{}, step.Fail(fault.Class, "%s", fault.Message)
 	}
 	var spec Spec
 	if err := step.Unmarshal(env.Target.InfrastructureSpec, &spec); err != nil {
