@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"log"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,26 +30,17 @@ const (
 type kubelet struct{ client dynamic.Interface }
 
 func startKubelet(s *site, client dynamic.Interface) error {
-	logs := httptest.NewTLSServer(containerLogs())
+	k := kubelet{client}
+	logs := httptest.NewTLSServer(k.containerLogs())
 	s.onClose(logs.Close)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.onClose(cancel)
-	k := kubelet{client}
 	if err := k.register(ctx, logs.Listener.Addr().(*net.TCPAddr).Port); err != nil {
 		return fmt.Errorf("registering the node: %w", err)
 	}
 	go k.run(ctx)
 	return nil
-}
-
-// containerLogs answers the API server's requests for logs with one line.
-func containerLogs() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, "log of %s in %s\n", r.PathValue("container"), r.PathValue("pod"))
-	})
-	return mux
 }
 
 func (k kubelet) register(ctx context.Context, port int) error {
@@ -142,7 +133,11 @@ func (k kubelet) warnOfBackOffs(ctx context.Context, p pod, next podStatus) erro
 		}
 		switch c.waitingFor() {
 		case imagePullBackOff:
-			errs = append(errs, k.warn(ctx, p, "Failed", fmt.Sprintf("Failed to pull image %q: not found", c.Image)))
+			cause := "failed to do request: i/o timeout"
+			if strings.Contains(c.Image, "missing") {
+				cause = "rpc error: code = NotFound desc = failed to resolve reference: not found"
+			}
+			errs = append(errs, k.warn(ctx, p, "Failed", fmt.Sprintf("Failed to pull image %q: %s", c.Image, cause)))
 		case crashLoopBackOff:
 			errs = append(errs, k.warn(ctx, p, "BackOff", "Back-off restarting failed container "+c.Name))
 		}

@@ -18,10 +18,15 @@ var sharedCluster shared[*Cluster]
 // Cluster is a real Kubernetes control plane with one pretend node. No
 // container runs; its image's name decides what it reports:
 //
-//	contains "bad"    ImagePullBackOff and a Warning event; the pod is Pending
-//	contains "crash"  CrashLoopBackOff, or Failed in a run-to-completion pod
-//	contains "slow"   runs, but never becomes Ready or completes
-//	anything else     Ready, or Succeeded in a run-to-completion pod
+//	contains "bad"      ImagePullBackOff, and an event that the registry did not answer; the pod is Pending
+//	contains "missing"  the same, but the registry has no such image
+//	contains a space    InvalidImageName
+//	contains "crash"    CrashLoopBackOff with a restart each second, or Failed in a run-to-completion pod
+//	contains "flaky"    the same until its second restart, and then Ready
+//	contains "slow"     runs, but never becomes Ready or completes
+//	anything else       Ready, or Succeeded in a run-to-completion pod
+//
+// A container's log has thirty numbered lines, and then its args, one on each line.
 type Cluster struct {
 	Kubeconfig string       // path of an administrator's kubeconfig
 	Config     *rest.Config // the same access, dialling loopback only

@@ -14,7 +14,7 @@ func TestKubernetes(t *testing.T) {
 	scenario("a deployment becomes available and goes away", func(t *testing.T, k namespaced) {
 		k.run("create", "deployment", "web", "--image=web:1", "--replicas=2")
 		k.wait("deployment/web", "condition=Available")
-		wantContains(t, k.run("logs", "deployment/web"), "log of web")
+		wantContains(t, k.run("logs", "deployment/web"), "line 30 of the present run")
 		k.run("delete", "deployment/web", "--cascade=foreground", "--timeout=2m")
 	})
 

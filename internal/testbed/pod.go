@@ -21,9 +21,10 @@ type podSpec struct {
 }
 
 type container struct {
-	Name          string `json:"name"`
-	Image         string `json:"image"`
-	RestartPolicy string `json:"restartPolicy"`
+	Name          string   `json:"name"`
+	Image         string   `json:"image"`
+	Args          []string `json:"args"`
+	RestartPolicy string   `json:"restartPolicy"`
 }
 
 // podStatus has no pod IP, so that nothing is tempted to dial one.
@@ -94,8 +95,10 @@ func (c containerStatus) waitingFor() string {
 	return c.State.Waiting.Reason
 }
 
-func (c containerStatus) unready() bool  { return !c.Ready }
-func (c containerStatus) unpulled() bool { return c.waitingFor() == imagePullBackOff }
+func (c containerStatus) unready() bool { return !c.Ready }
+func (c containerStatus) unpulled() bool {
+	return c.waitingFor() == imagePullBackOff || c.waitingFor() == invalidImageName
+}
 func (c containerStatus) unfinished() bool {
 	return c.State.Terminated == nil
 }

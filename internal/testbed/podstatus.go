@@ -9,6 +9,7 @@ import (
 
 const (
 	imagePullBackOff = "ImagePullBackOff"
+	invalidImageName = "InvalidImageName"
 	crashLoopBackOff = "CrashLoopBackOff"
 	podInitializing  = "PodInitializing"
 
@@ -65,8 +66,11 @@ func judge(c container, last containerStatus, completes, restarts bool, now time
 	at := timestamp(now)
 	crash := &terminated{ExitCode: 1, Reason: "Error", StartedAt: at, FinishedAt: at}
 	crashes, slow := strings.Contains(c.Image, "crash"), strings.Contains(c.Image, "slow")
+	crashes = crashes || strings.Contains(c.Image, "flaky") && last.RestartCount < 2
 	switch {
-	case strings.Contains(c.Image, "bad"):
+	case strings.Contains(c.Image, " "):
+		status.State.Waiting = &waiting{invalidImageName, fmt.Sprintf("couldn't parse image name %q: invalid reference format", c.Image)}
+	case strings.Contains(c.Image, "bad"), strings.Contains(c.Image, "missing"):
 		status.State.Waiting = &waiting{imagePullBackOff, fmt.Sprintf("Back-off pulling image %q", c.Image)}
 	case crashes && restarts:
 		status.State.Waiting = &waiting{crashLoopBackOff, "back-off restarting failed container=" + c.Name}

@@ -13,15 +13,32 @@ type snapshot struct {
 	kind string
 	workload
 	pods []pod
+	// stopping says that some pod of the workload, of whichever revision, is on its way out.
+	stopping bool
+	// refusal is the API server's last answer to a controller that is short of pods.
+	refusal refusal
+	// warnings are the events of its unready pods, and its own that are new.
+	warnings []event
+}
+
+// refusal is why a pod could not be created. The zero value is none.
+type refusal struct {
+	message string
+	at      time.Time
 }
 
 // observed reports whether the status speaks of the current spec. Until it does, it says nothing.
-func (s snapshot) observed() bool { return s.Status.ObservedGeneration >= s.Metadata.Generation }
+func (s snapshot) observed() bool {
+	return s.kind == job || s.Status.ObservedGeneration >= s.Metadata.Generation
+}
 
 // progress says how far the rollout has come, and whether that is all the way.
 func (s snapshot) progress() (text string, steady bool) {
 	if !s.observed() {
 		return "waiting for its controller", false
+	}
+	if s.kind == job {
+		return s.jobProgress()
 	}
 	status, strategy := s.Status, s.Spec.UpdateStrategy
 	want, updated, available := s.Spec.Replicas, status.UpdatedReplicas, status.AvailableReplicas
@@ -37,6 +54,9 @@ func (s snapshot) progress() (text string, steady bool) {
 		mustUpdate = 0
 	}
 	text = fmt.Sprintf("%d of %d updated, %d available", updated, want, available)
+	if s.kind == "DaemonSet" && want == 0 {
+		text += ", as no node suits it"
+	}
 	if surplus > 0 {
 		text += fmt.Sprintf(", %d to stop", surplus)
 	}
@@ -49,28 +69,68 @@ func (s snapshot) problems() []problem {
 		return nil
 	}
 	var problems []problem
+	var outdated []problem
 	for _, p := range s.unready() {
-		if found, ok := p.problem(); ok {
+		if found, ok := p.problem(); ok && s.isCurrent(p) {
 			problems = append(problems, found)
+		} else if ok {
+			outdated = append(outdated, found)
 		}
 	}
-	if failure := s.Status.Conditions.get("ReplicaFailure"); failure.Status == "True" {
-		problems = append(problems, problem{failure.Type, "ReplicaFailure: " + failure.Message})
+	if s.refusal.message != "" {
+		problems = append(problems, s.refusal.problem())
 	}
 	if s.Spec.Paused {
-		problems = append(problems, problem{"paused", "it is paused, so no new pod will start"})
+		problems = append(problems, paused)
 	}
-	return problems
+	if s.Spec.Suspend {
+		problems = append(problems, problem{key: "suspended", text: "it is suspended"})
+	}
+	return append(problems, outdated...)
 }
 
-func (s snapshot) unready() []pod { return slices.DeleteFunc(slices.Clone(s.pods), pod.ready) }
+var paused = problem{key: "paused", text: "it is paused, so no new pod will start"}
 
-// advancedFrom reports progress as the Deployment controller counts it.
+func (r refusal) problem() problem {
+	return problem{key: "refused", text: "its pods are refused: " + r.message}
+}
+
+// unready leaves out the pods of a Job that have done their work.
+func (s snapshot) unready() []pod {
+	return slices.DeleteFunc(slices.Clone(s.pods), func(p pod) bool { return p.ready() || s.kind == job && p.Status.Phase == "Succeeded" })
+}
+
+// isShort reports whether the workload's controller has pods still to create.
+func (s snapshot) isShort() bool {
+	switch status := s.Status; s.kind {
+	case "DaemonSet":
+		return min(status.CurrentNumberScheduled, status.UpdatedNumberScheduled) < status.DesiredNumberScheduled
+	case job:
+		return status.Active == 0 && !s.Spec.Suspend
+	}
+	return s.Status.Replicas < s.Spec.Replicas
+}
+
+// isCurrent reports whether a pod was made from the workload's present template.
+func (s snapshot) isCurrent(p pod) bool {
+	switch labels := p.Metadata.Labels; s.kind {
+	case "StatefulSet":
+		return labels["controller-revision-hash"] == s.Status.UpdateRevision
+	case "DaemonSet":
+		return labels["pod-template-generation"] == s.Metadata.Annotations["deprecated.daemonset.template.generation"]
+	}
+	return true
+}
+
+// advancedFrom reports progress, for a Deployment as its controller counts it.
 func (s snapshot) advancedFrom(earlier snapshot) bool {
 	now, then := s.Status, earlier.Status
 	return s.observed() && !earlier.observed() ||
 		now.UpdatedReplicas > then.UpdatedReplicas ||
 		now.Replicas-now.UpdatedReplicas < then.Replicas-then.UpdatedReplicas ||
+		now.UpdatedNumberScheduled > then.UpdatedNumberScheduled ||
+		now.NumberAvailable > then.NumberAvailable ||
+		now.Succeeded+now.Failed > then.Succeeded+then.Failed ||
 		now.ReadyReplicas > then.ReadyReplicas ||
 		now.AvailableReplicas > then.AvailableReplicas
 }
@@ -90,7 +150,8 @@ func (s snapshot) stalled(idle time.Duration) bool {
 		return false
 	}
 	exceeded := s.Status.Conditions.get("Progressing").Reason == "ProgressDeadlineExceeded"
-	return exceeded || len(s.unready()) > 0 || len(s.problems()) > 0
+	refused := s.Status.Conditions.get("ReplicaFailure").Status == "True"
+	return exceeded || refused || len(s.unready()) > 0 || len(s.problems()) > 0
 }
 
 // stuckPods returns a release's pods that a StatefulSet waits for in vain: its controller replaces
@@ -100,7 +161,6 @@ func (s snapshot) stuckPods(release string) []pod {
 		return nil
 	}
 	return slices.DeleteFunc(s.unready(), func(p pod) bool {
-		labels := p.Metadata.Labels
-		return labels[manifest.ReleaseLabel] != release || labels["controller-revision-hash"] == s.Status.UpdateRevision
+		return p.Metadata.Labels[manifest.ReleaseLabel] != release || s.isCurrent(p)
 	})
 }

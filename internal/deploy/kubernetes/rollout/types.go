@@ -13,6 +13,7 @@ type meta struct {
 	Name              string                  `json:"name"`
 	UID               types.UID               `json:"uid"`
 	Generation        int64                   `json:"generation"`
+	CreationTimestamp metav1.Time             `json:"creationTimestamp"`
 	DeletionTimestamp string                  `json:"deletionTimestamp"`
 	Labels            map[string]string       `json:"labels"`
 	Annotations       map[string]string       `json:"annotations"`
@@ -24,10 +25,11 @@ func (m meta) ownedBy(owner meta) bool {
 }
 
 type condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	Type    string      `json:"type"`
+	Status  string      `json:"status"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	Since   metav1.Time `json:"lastTransitionTime"`
 }
 
 type conditions []condition
@@ -42,7 +44,7 @@ func (cs conditions) get(conditionType string) condition {
 	return condition{}
 }
 
-// workload is a Deployment, ReplicaSet, StatefulSet or DaemonSet.
+// workload is a Deployment, ReplicaSet, StatefulSet, DaemonSet or Job.
 type workload struct {
 	Metadata meta `json:"metadata"`
 	Spec     struct {
@@ -55,6 +57,11 @@ type workload struct {
 				Partition int `json:"partition"`
 			} `json:"rollingUpdate"`
 		} `json:"updateStrategy"`
+		PodManagementPolicy string `json:"podManagementPolicy"`
+
+		Completions             int  `json:"completions"`
+		Suspend                 bool `json:"suspend"`
+		TTLSecondsAfterFinished *int `json:"ttlSecondsAfterFinished"`
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64      `json:"observedGeneration"`
@@ -67,7 +74,13 @@ type workload struct {
 
 		DesiredNumberScheduled int `json:"desiredNumberScheduled"`
 		UpdatedNumberScheduled int `json:"updatedNumberScheduled"`
+		NumberReady            int `json:"numberReady"`
 		NumberAvailable        int `json:"numberAvailable"`
+		CurrentNumberScheduled int `json:"currentNumberScheduled"`
+
+		Active    int `json:"active"`
+		Succeeded int `json:"succeeded"`
+		Failed    int `json:"failed"`
 	} `json:"status"`
 }
 
@@ -85,13 +98,16 @@ type pod struct {
 
 type containerStatus struct {
 	Name      string         `json:"name"`
+	Image     string         `json:"image"`
 	Ready     bool           `json:"ready"`
+	Restarts  int            `json:"restartCount"`
 	State     containerState `json:"state"`
 	LastState containerState `json:"lastState"`
 }
 
 type containerState struct {
 	Waiting    *stateDetail `json:"waiting"`
+	Running    *stateDetail `json:"running"`
 	Terminated *stateDetail `json:"terminated"`
 }
 
@@ -102,8 +118,9 @@ type stateDetail struct {
 }
 
 type event struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	Last    metav1.Time `json:"lastTimestamp"`
 	Subject struct {
 		Kind string    `json:"kind"`
 		Name string    `json:"name"`

@@ -22,6 +22,8 @@ type mirror[T any] struct {
 	items map[types.UID]T // nil until the first listing
 	// initial is what the first listing held.
 	initial map[types.UID]T
+	// removed has the last form of what was seen to go, if it is not nil.
+	removed map[types.UID]T
 }
 
 func (m *mirror[T]) Replace(objects []manifest.Object) {
@@ -42,7 +44,12 @@ func (m *mirror[T]) Put(object *manifest.Object) {
 }
 
 func (m *mirror[T]) Remove(object *manifest.Object) {
-	m.update(func() { delete(m.items, object.GetUID()) })
+	item := m.decode(object)
+	m.update(func() {
+		if delete(m.items, object.GetUID()); m.removed != nil {
+			m.removed[object.GetUID()] = item
+		}
+	})
 }
 
 func (m *mirror[T]) Lost(err error) { m.lost(err) }
@@ -70,6 +77,19 @@ func (m *mirror[T]) get(uid types.UID) (item T, found, listed bool) {
 	return item, found, m.items != nil
 }
 
+// lastForm returns an item that was seen to go.
+func (m *mirror[T]) lastForm(uid types.UID) (item T, found bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	item, found = m.removed[uid]
+	return item, found
+}
+
+func (m *mirror[T]) listed() bool {
+	_, _, listed := m.get("")
+	return listed
+}
+
 // filter returns the items that keep accepts. It is told which have appeared since the first listing.
 func (m *mirror[T]) filter(keep func(item T, isNew bool) bool) []T {
 	m.mu.Lock()
@@ -90,28 +110,68 @@ type view struct {
 	replicaSets *mirror[workload]
 	pods        *mirror[pod]
 	events      *mirror[event]
+	// jobEvents, which outlast their Jobs, are watched only if one may be removed when it ends.
+	jobEvents *mirror[event]
 }
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
 // snapshot joins a workload with its pods: for a Deployment, only those of the current revision.
 func (v *view) snapshot(kind string, w workload) snapshot {
-	owners := []workload{w}
+	s := snapshot{kind: kind, workload: w}
+	owners, current := []workload{w}, []workload{w}
 	if kind == "Deployment" {
-		owners = v.replicaSets.filter(func(set workload, _ bool) bool {
-			return set.Metadata.ownedBy(w.Metadata) &&
-				set.Metadata.Annotations[revisionAnnotation] == w.Metadata.Annotations[revisionAnnotation]
+		owners = v.replicaSets.filter(func(set workload, _ bool) bool { return set.Metadata.ownedBy(w.Metadata) })
+		current = slices.DeleteFunc(slices.Clone(owners), func(set workload) bool {
+			return set.Metadata.Annotations[revisionAnnotation] != w.Metadata.Annotations[revisionAnnotation]
 		})
 	}
-	pods := v.pods.filter(func(p pod, _ bool) bool {
-		return p.Metadata.DeletionTimestamp == "" &&
-			slices.ContainsFunc(owners, func(owner workload) bool { return p.Metadata.ownedBy(owner.Metadata) })
+	for _, p := range v.pods.filter(func(p pod, _ bool) bool { return p.ownedByAny(owners) }) {
+		if p.Metadata.DeletionTimestamp != "" {
+			s.stopping = true
+		} else if p.ownedByAny(current) {
+			s.pods = append(s.pods, p)
+		}
+	}
+	slices.SortFunc(s.pods, func(a, b pod) int {
+		if kind == job {
+			// Its latest attempt says the most.
+			return cmp.Or(b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp.Time), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
+		}
+		return cmp.Compare(a.Metadata.Name, b.Metadata.Name)
 	})
-	slices.SortFunc(pods, func(a, b pod) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
-	return snapshot{kind, w, pods}
+	s.refusal, s.warnings = v.refusal(s, current), v.warnings(s)
+	return s
 }
 
-// warnings returns the events of a workload's unready pods, and the new ones of the workload itself.
+func (p pod) ownedByAny(owners []workload) bool {
+	return slices.ContainsFunc(owners, func(owner workload) bool { return p.Metadata.ownedBy(owner.Metadata) })
+}
+
+// refusal does not go by a Deployment's own condition, which may be that of an earlier revision.
+func (v *view) refusal(s snapshot, current []workload) (last refusal) {
+	if s.kind == "Deployment" {
+		for _, set := range current {
+			if failure := set.Status.Conditions.get("ReplicaFailure"); failure.Status == "True" && failure.Reason == "FailedCreate" {
+				return refusal{failure.Message, failure.Since.Time}
+			}
+		}
+		return last
+	}
+	if !s.isShort() {
+		return last
+	}
+	for _, e := range v.events.filter(func(e event, _ bool) bool { return e.Subject.UID == s.Metadata.UID && e.Reason == "FailedCreate" }) {
+		if cmp.Or(e.Last.Compare(last.at), cmp.Compare(e.Message, last.message)) > 0 {
+			last = refusal{e.Message, e.Last.Time}
+		}
+	}
+	if slices.ContainsFunc(s.pods, func(p pod) bool { return p.Metadata.CreationTimestamp.After(last.at) }) {
+		return refusal{}
+	}
+	return last
+}
+
 func (v *view) warnings(s snapshot) []event {
 	unready := s.unready()
 	events := v.events.filter(func(e event, isNew bool) bool {

@@ -1,5 +1,5 @@
-// Package rollout waits for Deployments, StatefulSets and DaemonSets to become steady, and says why
-// they do not.
+// Package rollout waits for Deployments, StatefulSets and DaemonSets to become steady and for Jobs
+// to complete, and says why they do not.
 package rollout
 
 import (
@@ -31,14 +31,26 @@ type Options struct {
 // clockTick is how often deadlines are looked at while nothing happens. It causes no request.
 const clockTick = 200 * time.Millisecond
 
-// Wait returns once all the workloads are steady, or one has failed. They are live objects, as the
-// cluster returned them when they were last changed.
+// Knows reports whether the object is of a kind that Wait takes.
+func Knows(o *manifest.Object) bool {
+	return slices.Contains([]string{manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, "Job.batch"}, manifest.KindOf(o))
+}
+
+// Wait returns once all the workloads are steady or complete, or one has failed or is bound to.
+// They are live objects, as the cluster returned them when they were last changed. The error may
+// quote a container's log, and so must be masked.
 func Wait(ctx context.Context, client *cluster.Client, workloads []*manifest.Object, options Options) error {
 	watching, stop := context.WithCancel(ctx)
 	group, watching := errgroup.WithContext(watching)
 	w := &waiter{Options: options, client: client, group: group, news: make(chan struct{}, 1), views: map[string]*view{}}
 	for _, object := range workloads {
-		w.pending = append(w.pending, &tracker{object: object, name: client.Name(object), view: w.watch(watching, object)})
+		t := &tracker{object: object, name: client.Name(object), prognosis: newPrognosis(time.Now(), options.Undoing)}
+		if object.GetKind() == job && t.applied().isParked() {
+			w.Logf("%s is suspended, so it is not waited for", t.name)
+			continue
+		}
+		t.view = w.watch(watching, t, workloads)
+		w.pending = append(w.pending, t)
 	}
 	err := w.run(watching)
 	stop()
@@ -46,9 +58,17 @@ func Wait(ctx context.Context, client *cluster.Client, workloads []*manifest.Obj
 		return forbidden
 	}
 	if err != nil && ctx.Err() != nil {
-		return cluster.Interrupted(ctx, w.standing())
+		err = cluster.Interrupted(ctx, w.standing())
+		if at := slices.IndexFunc(w.pending, func(t *tracker) bool { return t.witness != witness{} }); at >= 0 {
+			return w.withLog(ctx, w.pending[at], err)
+		}
 	}
 	return err
+}
+
+func (w *waiter) withLog(ctx context.Context, t *tracker, err error) error {
+	w.hear(ctx, t)
+	return fmt.Errorf("%w%s", err, t.heard.text)
 }
 
 type waiter struct {
@@ -59,19 +79,6 @@ type waiter struct {
 	views   map[string]*view
 	pending []*tracker
 	done    sync.Map // keys of what is done only once
-}
-
-// tracker follows one workload.
-type tracker struct {
-	object *manifest.Object
-	name   string
-	view   *view
-
-	last     snapshot
-	advanced time.Time
-	progress string
-	// reason is the best explanation so far of why it is not steady.
-	reason string
 }
 
 func (w *waiter) run(ctx context.Context) error {
@@ -85,39 +92,62 @@ func (w *waiter) run(ctx context.Context) error {
 		case <-clock.C:
 		}
 		var errs []error
-		w.pending = slices.DeleteFunc(w.pending, func(t *tracker) bool {
+		var unsteady []*tracker
+		for _, t := range w.pending {
 			steady, err := w.check(ctx, t)
-			errs = append(errs, err)
-			return steady
-		})
-		if err := errors.Join(errs...); err != nil {
-			return err
+			if err != nil && len(errs) == 0 {
+				// One log keeps the error short enough to read.
+				err = w.withLog(ctx, t, err)
+			}
+			if err != nil {
+				errs = append(errs, err)
+			}
+			if !steady {
+				unsteady = append(unsteady, t)
+			}
+		}
+		if w.pending = unsteady; len(errs) > 0 {
+			return errors.Join(errs...)
 		}
 	}
 	return nil
 }
 
 func (w *waiter) check(ctx context.Context, t *tracker) (steady bool, err error) {
-	kind := t.object.GetKind()
-	current, found, listed := t.view.workloads[kind].get(t.object.GetUID())
-	if !listed {
-		return false, nil
+	current, found, err := t.find()
+	if !found {
+		return false, err
 	}
-	if !found || current.Metadata.DeletionTimestamp != "" {
-		return false, fmt.Errorf("%s was deleted during its rollout", t.name)
-	}
-	now := t.view.snapshot(kind, current)
-	if t.advanced.IsZero() || now.advancedFrom(t.last) {
+	now := t.view.snapshot(t.object.GetKind(), current)
+	advanced := t.advanced.IsZero() || now.advancedFrom(t.last)
+	if advanced {
 		t.advanced = time.Now()
 	}
 	t.last = now
 	if t.progress, steady = now.progress(); steady {
-		w.Logf("%s is steady: %s", t.name, t.progress)
+		state := "steady"
+		if now.kind == job {
+			state = "complete"
+		}
+		w.Logf("%s is %s: %s", t.name, state, t.progress)
 		return true, nil
 	}
 	if now.observed() {
 		w.logOnce(t.name+t.progress, "%s: %s", t.name, t.progress)
 		w.diagnose(t)
+	}
+	if now.kind == job {
+		// A Job deletes its running pods when it fails, and may then be deleted itself.
+		if now.crashing() {
+			w.hear(ctx, t)
+		}
+		if failure, failed := now.jobFailure(); failed {
+			return false, t.jobError(failure)
+		}
+	}
+	if doom, doomed := t.prognosis.verdict(now, time.Now(), advanced, w.othersStarting(t)); doomed {
+		t.reason, t.witness = doom.text, doom.witness
+		return false, errors.New(t.standing())
 	}
 	if now.stalled(time.Since(t.advanced)) {
 		return false, fmt.Errorf("%s; no progress for %s, its progressDeadlineSeconds", t.standing(), now.deadline())
@@ -128,22 +158,11 @@ func (w *waiter) check(ctx context.Context, t *tracker) (steady bool, err error)
 	return false, nil
 }
 
-// diagnose logs what is newly wrong, and keeps the most telling reason.
-func (w *waiter) diagnose(t *tracker) {
-	t.reason = ""
-	if unready := t.last.unready(); len(unready) > 0 {
-		t.reason = "pod " + unready[0].Metadata.Name + " is not ready"
-	}
-	for _, e := range t.view.warnings(t.last) {
-		t.reason = fmt.Sprintf("%s %s: %s: %s", strings.ToLower(e.Subject.Kind), e.Subject.Name, e.Reason, e.Message)
-		w.logOnce(t.name+e.Reason+strings.ReplaceAll(e.Message, e.Subject.Name, ""), "%s: event of %s", t.name, t.reason)
-	}
-	for i, p := range t.last.problems() {
-		if i == 0 {
-			t.reason = p.text
-		}
-		w.logOnce(t.name+p.key, "%s: %s", t.name, p.text)
-	}
+// othersStarting reports whether another workload, which this one may need, is on its way and not crashing itself.
+func (w *waiter) othersStarting(t *tracker) bool {
+	return t.last.crashing() && slices.ContainsFunc(w.pending, func(other *tracker) bool {
+		return other != t && (other.last.kind == job || !other.last.crashing())
+	})
 }
 
 // unblock deletes each stuck pod once, so that one which comes back no better is left to fail the wait.
@@ -162,16 +181,6 @@ func (w *waiter) unblock(ctx context.Context, t *tracker) error {
 		}
 	}
 	return nil
-}
-
-func (t *tracker) standing() string {
-	switch {
-	case t.progress == "":
-		return t.name + ": the cluster has not reported on it"
-	case t.reason == "":
-		return t.name + ": " + t.progress
-	}
-	return fmt.Sprintf("%s: %s (%s)", t.name, t.reason, t.progress)
 }
 
 // standing describes the workloads that are not steady, those with a known reason first.
