@@ -169,7 +169,11 @@ func (w *walk) step(stage *spec.Stage, s *spec.Step) {
 	c := w.checker(stage, s)
 	c.outputs = expr.Unknown{}
 	if definition, known := w.Catalog.Steps[s.Type]; known {
-		c.run(definition.Schema, func() (any, *tree.Node) { return c.resolver.StepSpec(definition) })
+		c.run(definition.Schema, func() (any, *tree.Node) {
+			typed, resolved := c.resolver.StepSpec(definition)
+			c.resolver.Names = scope.UnknownNames(w.Catalog.Deployments[definition.Deploys].FileNames)
+			return typed, resolved
+		})
 		c.resolver.CheckLate(definition.Traits)
 	}
 	w.reach(s.Path, c.outputs)

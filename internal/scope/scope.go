@@ -23,7 +23,7 @@ import (
 // ErrUnsupported is wrapped by the error for a name that Harness has and Berth does not.
 var ErrUnsupported = errors.New("Berth does not support it") //nolint:staticcheck // A proper noun.
 
-var unsupportedRoots = []string{"kubernetes", "instance"}
+var unsupportedRoots = []string{"instance"}
 
 // Scope is a pipeline and what is known about one run of it.
 type Scope struct {
@@ -120,6 +120,9 @@ type rootObject struct {
 func (r rootObject) Member(name string) (any, bool) {
 	if r.scope.Blind {
 		return expr.Unknown{}, true
+	}
+	if _, given := r.object[name]; !given && name == "kubernetes" {
+		return failing(errors.New(`"kubernetes" is a name only in values files and patches; elsewhere, use the deploying step's output releaseNumber`)), true
 	}
 	if slices.Contains(unsupportedRoots, name) {
 		return unsupported(name), true

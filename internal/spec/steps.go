@@ -220,7 +220,7 @@ func (c *compiler) pairUndos() {
 	stages := AllStages(c.pipeline.Stages)
 	for i, stage := range stages {
 		for _, undo := range Leaves(slices.Concat(stage.Lists()...)) {
-			if !undoTypes[undo.Type] || undo.Undoes != nil {
+			if !undoTypes[undo.Type] || undo.Undoes != nil || c.catalog.Steps[undo.Type].AlsoForward && !stage.IsRollback(undo) {
 				continue
 			}
 			if undo.Undoes = c.undoneBy(undo, []*Stage{stage}); undo.Undoes == nil && c.catalog.Steps[undo.Type].Deploys == "" {

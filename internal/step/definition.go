@@ -35,6 +35,8 @@ type Traits struct {
 	FirstGen string
 	// Undo is the step type that puts this one's work back. It must accept an empty spec.
 	Undo string
+	// AlsoForward says that an undo type is one only among rollback steps. Elsewhere it does work of its own.
+	AlsoForward bool
 	// UndoNeeds is a key of the spec without which the step has no undo.
 	UndoNeeds string
 	// Subject is the key of the spec that pairs an undo step with the steps it undoes.

@@ -40,3 +40,8 @@ func combine(errs []error) error {
 	}
 	return errors.Join(errs...)
 }
+
+// where returns the items that keep accepts.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}

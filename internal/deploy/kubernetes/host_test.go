@@ -26,14 +26,18 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 // bench stands in for the engine, so that a test can stop a call at an exact point. The cluster is real.
 type bench struct {
 	step.Host
-	t          *testing.T
-	cluster    *testbed.Cluster
-	namespace  string
-	kubeconfig string
-	dir        string
+	t           *testing.T
+	cluster     *testbed.Cluster
+	namespace   string
+	kubeconfig  string
+	dir         string
+	releaseName string
+	// versioning has the keys of the manifest that say how ConfigMaps and Secrets are named.
+	versioning string
 	// onSave may veto the saving of a revision, and so cut the call off there.
 	onSave func() error
 
+	calls     int
 	mu        sync.Mutex
 	blobs     [][]byte
 	revisions []ledger.Revision
@@ -47,18 +51,45 @@ func newBench(t *testing.T) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &bench{t: t, cluster: cluster, namespace: cluster.Namespace(t), kubeconfig: string(kubeconfig), dir: t.TempDir()}
+	return &bench{
+		t: t, cluster: cluster, namespace: cluster.Namespace(t), kubeconfig: string(kubeconfig), dir: t.TempDir(),
+		releaseName: "web", versioning: `"skipResourceVersioning": true`,
+	}
 }
 
-func (b *bench) call(ctx context.Context, definition step.Definition, task step.Task) step.Result {
+func (b *bench) call(ctx context.Context, stepType string, task step.Task) step.Result {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	infrastructure, _ := json.Marshal(infra.Spec{Namespace: b.namespace, ReleaseName: "web", Kubeconfig: b.kubeconfig})
-	task.Spec, task.Target = json.RawMessage("{}"), &step.Target{
-		InfrastructureSpec: infrastructure,
-		ServiceSpec:        json.RawMessage(`{"manifests": [{"manifest": {"type": "K8sManifest", "spec": {"store": {"spec": {"files": ["app.yaml"]}}}}}]}`),
+	infrastructure, _ := json.Marshal(infra.Spec{Namespace: b.namespace, ReleaseName: b.releaseName, Kubeconfig: b.kubeconfig})
+	if task.Spec == nil {
+		task.Spec = json.RawMessage("{}")
 	}
-	return definition.Call(ctx, &step.Env{Task: task, Host: b})
+	task.Type, task.Target = stepType, &step.Target{
+		InfrastructureSpec: infrastructure,
+		ServiceSpec:        json.RawMessage(`{"manifests": [{"manifest": {"type": "K8sManifest", "spec": {` + b.versioning + `, "store": {"spec": {"files": ["app.yaml"]}}}}}]}`),
+	}
+	definition := where(Steps(), func(d step.Definition) bool { return d.Type == stepType })[0]
+	return definition.Call(ctx, &step.Env{Task: task, Host: b, Machine: step.Machine{Dir: b.t.TempDir()}})
+}
+
+// step calls a step whose path is its type. Each call of it in a run is a further attempt.
+func (b *bench) step(run, stepType, spec string) step.Result {
+	b.calls++
+	return b.call(b.t.Context(), stepType, step.Task{Run: run, Path: stepType, Call: b.calls, Spec: json.RawMessage("{" + spec + "}")})
+}
+
+// undo calls a step in the rollback of steps that step called.
+func (b *bench) undo(run, stepType string, undoes ...string) step.Result {
+	return b.call(b.t.Context(), stepType, step.Task{Run: run, Path: "undo", InRollback: true, Undoes: undoes})
+}
+
+// pass is the success of a run's stage.
+func (b *bench) pass(run string) {
+	for i, r := range b.revisions {
+		if r.Run == run && r.Succeeded {
+			b.revisions[i].Status = ledger.Good
+		}
+	}
 }
 
 func (b *bench) write(manifests ...string) string {
@@ -71,18 +102,18 @@ func (b *bench) write(manifests ...string) string {
 
 func (b *bench) deploy(run string, manifests ...string) step.Result {
 	b.write(manifests...)
-	return b.call(b.t.Context(), Steps()[0], step.Task{Run: run, Path: "roll"})
+	return b.call(b.t.Context(), "K8sRollingDeploy", step.Task{Run: run, Path: "roll"})
 }
 
 // release is a deployment whose stage succeeds.
 func (b *bench) release(run string, manifests ...string) {
 	b.t.Helper()
 	b.succeeds(b.deploy(run, manifests...))
-	b.revisions[len(b.revisions)-1].Status = ledger.Good
+	b.pass(run)
 }
 
 func (b *bench) rollBack(run string) step.Result {
-	return b.call(b.t.Context(), Steps()[1], step.Task{Run: run, Path: "unroll", Undoes: []string{"roll"}})
+	return b.call(b.t.Context(), rollingUndo, step.Task{Run: run, Path: "unroll", Undoes: []string{"roll"}})
 }
 
 func (b *bench) succeeds(result step.Result) step.Outcome {
@@ -110,6 +141,16 @@ func (b *bench) expect(object, path, want string) {
 	b.t.Helper()
 	if got := b.kubectl("get", object, "--ignore-not-found", "--show-managed-fields", "-o", "jsonpath="+path); got != want {
 		b.t.Errorf("%s %s = %q, want %q", object, path, got, want)
+	}
+}
+
+// expectNames checks which objects of some kinds there are, less those that every namespace has.
+func (b *bench) expectNames(kinds, want string) {
+	b.t.Helper()
+	got := strings.Fields(b.kubectl("get", kinds, "-o", "jsonpath={.items[*].metadata.name}"))
+	got = where(got, func(name string) bool { return name != "kube-root-ca.crt" && name != "default" })
+	if strings.Join(got, " ") != want {
+		b.t.Errorf("%s = %q, want %q", kinds, got, want)
 	}
 }
 
@@ -147,8 +188,8 @@ func (b *bench) Blob(_ context.Context, digest string) ([]byte, error) {
 	return b.blobs[i], err
 }
 
-func (b *bench) History(context.Context, ledger.Key) ([]ledger.Revision, error) {
-	return slices.Clone(b.revisions), nil
+func (b *bench) History(_ context.Context, key ledger.Key) ([]ledger.Revision, error) {
+	return where(b.revisions, func(r ledger.Revision) bool { return r.Key == key }), nil
 }
 
 func (b *bench) RunRevisions(_ context.Context, run string) ([]ledger.Revision, error) {

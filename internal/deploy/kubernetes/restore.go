@@ -36,7 +36,11 @@ func (r *restorer) restore(ctx context.Context) error {
 		if u.deletes() {
 			continue
 		}
-		restored, err := r.putBack(ctx, u)
+		putBack := r.putBack
+		if u.pruned {
+			putBack = r.bringBack
+		}
+		restored, err := putBack(ctx, u)
 		if errs = append(errs, err); restored == nil {
 			continue
 		}
@@ -47,18 +51,18 @@ func (r *restorer) restore(ctx context.Context) error {
 		} else {
 			toLive = append(toLive, name)
 		}
-		if manifest.IsManaged(restored) {
+		// A colour that the run deployed to has no traffic, and may not have worked before either.
+		if manifest.IsManaged(restored) && (u.Role != colored || u.Patch != nil) {
 			workloads = append(workloads, restored)
 		}
 	}
-	for _, u := range slices.Backward(r.undos) {
-		if u.deletes() {
-			errs = append(errs, r.delete(ctx, u, false))
-		}
-	}
+	// New configuration goes last, since the failed release's pods may need it for as long as they serve.
+	isConfiguration := func(u *undo) bool { return manifest.IsConfiguration(u.Object) }
+	errs = append(errs, r.deleteNew(ctx, where(r.undos, func(u *undo) bool { return !isConfiguration(u) })))
 	if err := rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Release: r.Release, Undoing: true}); err != nil {
 		return errors.Join(combine(errs), fmt.Errorf("restored, but not steady: %w", err))
 	}
+	errs = append(errs, r.deleteNew(ctx, where(r.undos, isConfiguration)))
 	if len(toGood) > 0 {
 		r.done.Restored = append(r.done.Restored, listAre(toGood)+" back at the release of run "+r.goodRun)
 	}
@@ -78,7 +82,7 @@ func (r *restorer) putBack(ctx context.Context, u *undo) (*manifest.Object, erro
 		return nil, nil
 	case live == nil || live.GetDeletionTimestamp() != nil:
 		return nil, fmt.Errorf("%s cannot be put back: it has been deleted since this run changed it", r.Client.Name(u.Object))
-	case !u.isSame(live):
+	case !isSame(live, u.uid):
 		return nil, fmt.Errorf("%s cannot be put back: it has been replaced since this run changed it", r.Client.Name(u.Object))
 	}
 	if u.Before != nil {
@@ -90,14 +94,69 @@ func (r *restorer) putBack(ctx context.Context, u *undo) (*manifest.Object, erro
 	}
 	if err == nil && u.good != nil {
 		// What was live may have been a failed release, or an edit by hand.
-		form := u.good.DeepCopy()
-		form.SetUID(live.GetUID())
-		live, err = r.Client.Apply(ctx, form)
+		live, err = r.applyGood(ctx, u.good.DeepCopy(), live)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot put back %w", err)
 	}
 	return live, nil
+}
+
+// applyGood applies a form of the last good release to a live object, whose replica count it leaves to an autoscaler that stays.
+func (r *restorer) applyGood(ctx context.Context, form, live *manifest.Object) (*manifest.Object, error) {
+	if running, _ := manifest.Replicas(live); running > 0 && manifest.HasReplicas(form) {
+		scalers, err := listBeside(ctx, r.Client, []*manifest.Object{form}, scalerKind)
+		if err != nil {
+			return nil, err
+		}
+		staying := where(scalers, func(o *manifest.Object) bool {
+			return !slices.ContainsFunc(r.undos, func(u *undo) bool { return u.deletes() && u.address() == manifest.Address(o) })
+		})
+		if isScaled(form, staying) {
+			manifest.OmitReplicas(form)
+		}
+	}
+	form.SetUID(live.GetUID())
+	return r.Client.Update(ctx, form, live)
+}
+
+// bringBack makes a pruned object again. It returns nil if that failed, or if there is nothing to make.
+func (r *restorer) bringBack(ctx context.Context, u *undo) (*manifest.Object, error) {
+	name := r.Client.Name(u.Object)
+	if manifest.KindOf(u.Object) == manifest.Job {
+		r.env.Logf("%s was pruned, and is not made again, since it would run again", name)
+		return nil, nil
+	}
+	form := cmp.Or(u.good, u.Object).DeepCopy()
+	live, err := r.Client.Get(ctx, form)
+	switch {
+	case live == nil:
+	case live.GetDeletionTimestamp() != nil:
+		live, err = nil, r.Client.AwaitGone(ctx, live)
+	case !isSame(live, u.uid) && (!cluster.WasApplied(live) || manifest.Owner(live) != manifest.Owner(form)):
+		return nil, fmt.Errorf("%s cannot be put back: another has taken its name since this run pruned it", name)
+	}
+	if running, had := manifest.Replicas(u.Before); err == nil && had && manifest.HasReplicas(form) {
+		err = manifest.SetReplicas(form, running)
+	}
+	if err == nil {
+		live, err = r.Client.Update(ctx, form, live)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot put back %w", err)
+	}
+	return live, nil
+}
+
+// deleteNew deletes those of some objects that the run created, unless that needs a person's consent.
+func (r *restorer) deleteNew(ctx context.Context, undos []*undo) error {
+	var errs []error
+	for _, u := range slices.Backward(undos) {
+		if u.deletes() {
+			errs = append(errs, r.delete(ctx, u, false))
+		}
+	}
+	return combine(errs)
 }
 
 // deleteHeld deletes what a person has agreed to.
@@ -119,9 +178,9 @@ func (r *restorer) delete(ctx context.Context, u *undo, approved bool) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot delete %w", err)
-	case live == nil && u.uid == "":
+	case live == nil && (u.uid == "" || u.pruned):
 		return nil
-	case live != nil && !u.isSame(live):
+	case live != nil && !isSame(live, u.uid):
 		r.env.Logf("%s is left alone: it is not the one that this run created", name)
 		return nil
 	case live != nil && live.GetDeletionTimestamp() == nil:

@@ -11,13 +11,12 @@ import (
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
-	"github.com/berth-cd/berth/internal/tree"
 )
 
 type rollbackSpec struct {
 	step.Common
-	PruningEnabled tree.Unsupported `json:"pruningEnabled,omitzero"`
-	CommandFlags   tree.Unsupported `json:"commandFlags,omitzero"`
+	flagKeys
+	PruningEnabled bool `json:"pruningEnabled,omitempty" doc:"Has no effect: a rollback always brings back what was pruned, and deletes what was new."`
 }
 
 // report is what a rollback has done so far. It is the memo that outlasts its question.
@@ -35,10 +34,15 @@ type heldObject struct {
 	Reason  string `json:"reason"`
 }
 
-// rollBack first does all that needs nobody's consent, so that the application does not stay broken
-// while a question waits. The call that brings the answer deletes what was held back.
 func rollBack(ctx context.Context, env *step.Env, _ rollbackSpec) (step.Outcome, error) {
-	var done report
+	return undoRun(ctx, env, report{})
+}
+
+// undoRun puts back what the steps in Undoes did, and all that the run built on that.
+//
+// It first does all that needs nobody's consent, so that the application does not stay broken
+// while a question waits. The call that brings the answer deletes what was held back.
+func undoRun(ctx context.Context, env *step.Env, done report) (step.Outcome, error) {
 	if env.Answer != nil {
 		if err := json.Unmarshal(env.Memo, &done); err != nil {
 			return step.Outcome{}, fmt.Errorf("reading what the rollback asked: %w", err)
@@ -47,17 +51,13 @@ func rollBack(ctx context.Context, env *step.Env, _ rollbackSpec) (step.Outcome,
 			return done.outcome(), step.Fail(step.ApprovalRejection, "%s rejected the deletion, so %s still there", env.Answer.By, listAre(done.heldNames()))
 		}
 	}
-	restorers, err := planRollback(ctx, env, &done)
+	releases, err := planRollback(ctx, env, &done)
 	if err != nil {
 		return step.Outcome{}, err
 	}
 	var errs []error
-	for _, r := range restorers {
-		if env.Answer == nil {
-			errs = append(errs, r.restore(ctx))
-		} else {
-			errs = append(errs, r.deleteHeld(ctx))
-		}
+	for _, phases := range releases {
+		errs = append(errs, undoPhases(ctx, env, phases))
 	}
 	if err := errors.Join(errs...); err != nil {
 		if env.Answer == nil && len(done.Held) > 0 {
@@ -68,11 +68,6 @@ func rollBack(ctx context.Context, env *step.Env, _ rollbackSpec) (step.Outcome,
 	if env.Answer == nil && len(done.Held) > 0 {
 		return done.ask()
 	}
-	for _, r := range restorers {
-		if err := ledger.MarkUndone(ctx, env, r.plan.Undo); err != nil {
-			return done.outcome(), err
-		}
-	}
 	outcome := done.outcome()
 	if outcome.Summary == "" {
 		outcome.Summary = "nothing to put back: the release changed nothing in the cluster"
@@ -81,9 +76,35 @@ func rollBack(ctx context.Context, env *step.Env, _ rollbackSpec) (step.Outcome,
 	return outcome, nil
 }
 
-// planRollback returns a restorer for each release that the run changed. It changes nothing, so a
-// refusal of any of them leaves all as they are.
-func planRollback(ctx context.Context, env *step.Env, done *report) ([]*restorer, error) {
+// undoPhases stops at the first that fails, because what came before it may be all that still serves.
+func undoPhases(ctx context.Context, env *step.Env, phases []*restorer) error {
+	for _, r := range phases {
+		work := r.restore
+		if env.Answer != nil {
+			work = r.deleteHeld
+		}
+		if err := work(ctx); err != nil {
+			return err
+		}
+		if env.Answer == nil && len(r.done.Held) > 0 {
+			continue
+		}
+		if err := ledger.MarkUndone(ctx, env, r.plan.Undo); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasRecorded reports whether any of the steps in Undoes came as far as to record a revision.
+func hasRecorded(ctx context.Context, env *step.Env) (bool, error) {
+	revisions, err := env.RunRevisions(ctx, env.Run)
+	return slices.ContainsFunc(revisions, func(r ledger.Revision) bool { return slices.Contains(env.Undoes, r.Step) }), err
+}
+
+// planRollback returns, for each release that the run changed, a restorer for each phase. It changes
+// nothing, so a refusal of any of them leaves all as they are.
+func planRollback(ctx context.Context, env *step.Env, done *report) ([][]*restorer, error) {
 	revisions, err := env.RunRevisions(ctx, env.Run)
 	if err != nil {
 		return nil, err
@@ -96,52 +117,66 @@ func planRollback(ctx context.Context, env *step.Env, done *report) ([]*restorer
 	if err != nil {
 		return nil, err
 	}
-	var restorers []*restorer
-	for _, key := range keys {
-		r := &restorer{Target: infra.Target{Client: t.Client, Release: key.Name}, env: env, done: done}
-		if err := r.load(ctx, key); err != nil {
+	releases := make([][]*restorer, len(keys))
+	for i, key := range keys {
+		h, err := lockHistory(ctx, env, key)
+		if err != nil {
 			return nil, err
 		}
-		restorers = append(restorers, r)
+		for _, phase := range duePhases(h.standing().ofRun(env.Run), env.Undoes) {
+			r := &restorer{Target: infra.Target{Client: t.Client, Release: key.Name}, env: env, done: done}
+			if err := r.load(ctx, h, phase); err != nil {
+				return nil, err
+			}
+			releases[i] = append(releases[i], r)
+		}
 	}
-	return restorers, nil
+	return releases, nil
 }
 
-func (r *restorer) load(ctx context.Context, key ledger.Key) error {
-	if err := r.env.Lock(ctx, key, step.ForStage); err != nil {
+// duePhases goes back as far as the earliest phase in which one of some steps had a part.
+func duePhases(own history, steps []string) []history {
+	all := phases(own)
+	for i, phase := range slices.Backward(all) {
+		if slices.ContainsFunc(phase, func(r revision) bool { return slices.Contains(steps, r.Step) }) {
+			return all[:i+1]
+		}
+	}
+	return nil
+}
+
+func (r *restorer) load(ctx context.Context, h, phase history) (err error) {
+	others := h.where(func(other revision) bool {
+		return other.Run != r.env.Run || slices.ContainsFunc(phase, func(own revision) bool { return own.ID == other.ID })
+	})
+	if r.plan, err = ledger.PlanRollback(others.plain(), r.env.Run); err != nil || len(r.plan.Effects) == 0 {
 		return err
 	}
-	history, err := r.env.History(ctx, key)
+	for _, own := range phase {
+		if own.Server != r.Client.Server {
+			return fmt.Errorf("release %s went to the cluster at %s, but the kubeconfig now leads to %s; nothing was put back", r.Release, own.Server, r.Client.Server)
+		}
+	}
+	records, err := phase.load(ctx, r.env)
 	if err != nil {
 		return err
 	}
-	if r.plan, err = ledger.PlanRollback(history, r.env.Run); err != nil || len(r.plan.Effects) == 0 {
-		return err
-	}
-	var records []*record
-	for _, revision := range r.plan.Undo {
-		config, err := configOf(revision)
-		if err != nil {
-			return err
-		}
-		if config.Server != r.Client.Server {
-			return fmt.Errorf("release %s went to the cluster at %s, but the kubeconfig now leads to %s; nothing was put back", key.Name, config.Server, r.Client.Server)
-		}
-		record, err := loadRecord(ctx, r.env, revision)
-		if err != nil {
-			return err
-		}
-		records = append(records, record)
-	}
 	var good *record
-	if revision, found := ledger.LastGood(history, r.env.Run); found {
-		if good, err = loadRecord(ctx, r.env, revision); err != nil {
+	earlier := h.standing().where(func(other revision) bool { return other.Run != r.env.Run && other.isGoodRelease() })
+	if latest, found := earlier.last(); found && isFirstDeployment(h, phase) {
+		if good, err = latest.load(ctx, r.env); err != nil {
 			return err
 		}
-		r.goodRun = revision.Run
+		r.goodRun = latest.Run
 	}
 	r.undos = planUndo(records, good)
 	return nil
+}
+
+// isFirstDeployment reports whether a phase is where its run left the last good release. Any other goes back to what it found.
+func isFirstDeployment(h, phase history) bool {
+	own := h.standing().ofRun(phase[0].Run).deployments()
+	return len(own) > 0 && own[0].ID == phase[0].ID
 }
 
 func (r *report) outcome() step.Outcome {

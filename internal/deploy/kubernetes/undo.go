@@ -1,51 +1,69 @@
 package kubernetes
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 )
 
-// undo is what a whole run did to one object, however many attempts it took.
+// phases cuts what a run did into the parts that are undone one after another, newest first:
+// a canary and the release that follows it go back as one, but an idle colour must serve again
+// before a swap is undone.
+func phases(own history) []history {
+	var all []history
+	for i, r := range own {
+		if i > 0 && (r.Operation == own[i-1].Operation || r.Operation.isWhole() && own[i-1].Operation == opCanary) {
+			all[0] = append(all[0], r)
+		} else {
+			all = slices.Insert(all, 0, history{r})
+		}
+	}
+	return all
+}
+
+// undo is what a phase did to one object, however many attempts it took.
 type undo struct {
-	// entry has the object as the run first found it, and as the run last left it.
+	// entry has the object as the phase first found it, and as it last left it.
 	entry
-	// uid is that of the object the run changed. It is empty if the run did not live to learn it.
+	// uid is that of the object the phase changed. It is empty if the run did not live to learn it.
 	uid types.UID
+	// pruned says that the phase ended by deleting the object.
+	pruned bool
 	// good is the object's form in the last good release, if that has it.
 	good *manifest.Object
 }
 
-// planUndo folds a run's records, oldest first, into one undo for each object that it changed, in
+// planUndo folds a phase's records, oldest first, into one undo for each object that it changed, in
 // the order of applying. The good record may be nil.
 func planUndo(records []*record, good *record) []*undo {
 	var undos []*undo
 	byAddress := map[string]*undo{}
+	undoOf := func(e *entry) *undo {
+		if byAddress[e.address()] == nil {
+			byAddress[e.address()] = &undo{entry: *e}
+			undos = append(undos, byAddress[e.address()])
+		}
+		return byAddress[e.address()]
+	}
 	for _, r := range records {
-		for _, e := range r.Entries {
-			if !e.changed() {
-				continue
-			}
-			address := manifest.Address(e.Object)
-			if byAddress[address] == nil {
-				byAddress[address] = &undo{entry: *e}
-				undos = append(undos, byAddress[address])
-			}
-			byAddress[address].add(e)
+		for _, e := range r.changed() {
+			undoOf(e).add(e)
+		}
+		for _, e := range r.deleted() {
+			u := undoOf(e)
+			u.pruned, u.uid = true, e.uid()
 		}
 	}
 	if good != nil && survived(good, records) {
 		for _, e := range good.Entries {
-			if u := byAddress[manifest.Address(e.Object)]; u != nil {
+			if u := byAddress[e.address()]; u != nil && e.isStable() && u.isStable() {
 				u.good = e.Object
 			}
 		}
 	}
-	slices.SortStableFunc(undos, func(a, b *undo) int { return cmp.Compare(manifest.TierOf(a.Object), manifest.TierOf(b.Object)) })
+	slices.SortStableFunc(undos, func(a, b *undo) int { return manifest.CompareTiers(a.Object, b.Object) })
 	return undos
 }
 
@@ -54,32 +72,21 @@ func planUndo(records []*record, good *record) []*undo {
 func survived(release *record, records []*record) bool {
 	existed := map[string]bool{}
 	for _, r := range slices.Backward(records) {
-		for _, e := range r.Entries {
+		for _, e := range slices.Concat(r.Entries, r.Obsolete) {
 			if e.Begun {
-				existed[manifest.Address(e.Object)] = e.Before != nil
+				existed[e.address()] = e.Before != nil
 			}
 		}
 	}
-	return slices.ContainsFunc(release.Entries, func(e *entry) bool { return existed[manifest.Address(e.Object)] })
+	return slices.ContainsFunc(release.Entries, func(e *entry) bool { return existed[e.address()] })
 }
 
 func (u *undo) add(e *entry) {
 	// If the object was deleted or replaced between two attempts, the earlier one no longer counts.
-	if e.Before == nil || !u.isSame(e.Before) {
+	if e.Before == nil || !isSame(e.Before, u.uid) {
 		*u = undo{entry: *e}
 	}
-	u.Object, u.After = e.Object, e.After
-	if known := cmp.Or(e.Before, e.After); known != nil {
-		u.uid = known.GetUID()
-	}
-}
-
-// isSame reports whether a live object is the one that the run changed, and not a namesake.
-func (u *undo) isSame(live *manifest.Object) bool {
-	if u.uid == "" {
-		return cluster.WasApplied(live)
-	}
-	return live.GetUID() == u.uid
+	u.Object, u.After, u.uid = e.Object, e.After, e.uid()
 }
 
 // deletes reports whether the object is new with this run. One that the last good release has is

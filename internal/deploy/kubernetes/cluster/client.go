@@ -110,12 +110,6 @@ func (c *Client) Apply(ctx context.Context, o *manifest.Object) (*manifest.Objec
 	return c.apply(ctx, o, nil)
 }
 
-// DryRun returns the error that Apply would, and changes nothing.
-func (c *Client) DryRun(ctx context.Context, o *manifest.Object) error {
-	_, err := c.apply(ctx, o, []string{metav1.DryRunAll})
-	return err
-}
-
 func (c *Client) apply(ctx context.Context, o *manifest.Object, dryRun []string) (*manifest.Object, error) {
 	return c.patch(ctx, o, types.ApplyPatchType, o.Object, metav1.PatchOptions{
 		FieldManager: FieldManager, Force: new(true), DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict,
@@ -135,6 +129,14 @@ func (c *Client) Delete(ctx context.Context, live *manifest.Object) error {
 		return nil
 	}
 	return err
+}
+
+// Patch changes a live object, or one of its subresources, by a patch in JSON.
+func (c *Client) Patch(ctx context.Context, o *manifest.Object, kind types.PatchType, patch []byte, subresource ...string) (*manifest.Object, error) {
+	return c.request(ctx, o, func(ctx context.Context, api dynamic.ResourceInterface) (*manifest.Object, error) {
+		options := metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict}
+		return api.Patch(ctx, o.GetName(), kind, patch, options, subresource...)
+	})
 }
 
 func (c *Client) patch(ctx context.Context, o *manifest.Object, kind types.PatchType, patch map[string]any, options metav1.PatchOptions) (*manifest.Object, error) {
@@ -163,7 +165,7 @@ func (c *Client) request(ctx context.Context, o *manifest.Object, send func(cont
 
 // WasApplied reports whether Berth has ever applied a live object.
 func WasApplied(live *manifest.Object) bool {
-	return slices.ContainsFunc(live.GetManagedFields(), func(owner metav1.ManagedFieldsEntry) bool {
-		return owner.Manager == FieldManager
-	})
+	return slices.ContainsFunc(live.GetManagedFields(), isBerth)
 }
+
+func isBerth(owner metav1.ManagedFieldsEntry) bool { return owner.Manager == FieldManager }

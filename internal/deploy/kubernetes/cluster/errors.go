@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -31,15 +33,27 @@ func (c *Client) explain(ctx context.Context, subject string, err error) error {
 		return step.Fail(step.Connectivity, "%s: cannot reach the cluster at %s: %w", subject, c.Server, transport.Err)
 	case apierrors.IsServiceUnavailable(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err), apierrors.IsTooManyRequests(err):
 		return step.Fail(step.Connectivity, "%s: the cluster at %s is not available: %w", subject, c.Server, err)
-	case isMissingNamespace(err):
+	case IsMissingNamespace(err):
 		return fmt.Errorf("%s: %w; create the namespace, or add it to the manifests", subject, err)
 	}
 	return fmt.Errorf("%s: %w", subject, err)
 }
 
-func isMissingNamespace(err error) bool {
+// IsMissingNamespace reports whether a request failed because the object's namespace does not exist.
+func IsMissingNamespace(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
+}
+
+// IsImmutable reports whether a request failed only because it would change what cannot change in a live object.
+func IsImmutable(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return !strings.Contains(cause.Message, "immutable") && cause.Type != metav1.CauseTypeForbidden
+	})
 }
 
 // Interrupted is the error for work that ctx ended. It leads with how things stood.

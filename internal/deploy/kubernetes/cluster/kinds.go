@@ -15,16 +15,18 @@ import (
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 )
 
+// ErrNoSuchKind is the cause of an error about a kind that the cluster does not serve.
+var ErrNoSuchKind = errors.New("the cluster has no kind")
+
 type unknownKindError struct{ schema.GroupVersionKind }
 
 func (e unknownKindError) Error() string {
 	return fmt.Sprintf("the cluster has no kind %s in %s; check the apiVersion, or install its CustomResourceDefinition", e.Kind, e.GroupVersion())
 }
 
-func isUnknownKind(err error) bool {
-	_, is := errors.AsType[unknownKindError](err)
-	return is
-}
+func (unknownKindError) Unwrap() error { return ErrNoSuchKind }
+
+func isUnknownKind(err error) bool { return errors.Is(err, ErrNoSuchKind) }
 
 // IsNamespaced reports whether objects of o's kind live in a namespace.
 func (c *Client) IsNamespaced(ctx context.Context, o *manifest.Object) (bool, error) {
@@ -53,6 +55,17 @@ func (c *Client) resource(ctx context.Context, kind schema.GroupVersionKind) (me
 	if resource, found := findKind(c.resources[version], kind.Kind); found {
 		return resource, nil
 	}
+	if err := c.discover(ctx, version); err != nil {
+		return metav1.APIResource{}, err
+	}
+	if resource, found := findKind(c.resources[version], kind.Kind); found {
+		return resource, nil
+	}
+	return metav1.APIResource{}, unknownKindError{kind}
+}
+
+// discover asks which kinds a version has. The caller holds the lock.
+func (c *Client) discover(ctx context.Context, version schema.GroupVersion) error {
 	root := "/apis"
 	if version.Group == "" {
 		root = "/api"
@@ -63,13 +76,10 @@ func (c *Client) resource(ctx context.Context, kind schema.GroupVersionKind) (me
 		err = json.Unmarshal(body, &list)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
-		return metav1.APIResource{}, err
+		return err
 	}
 	c.resources[version] = list.APIResources
-	if resource, found := findKind(list.APIResources, kind.Kind); found {
-		return resource, nil
-	}
-	return metav1.APIResource{}, unknownKindError{kind}
+	return nil
 }
 
 func findKind(resources []metav1.APIResource, kind string) (metav1.APIResource, bool) {

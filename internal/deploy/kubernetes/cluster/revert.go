@@ -6,6 +6,8 @@ import (
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
@@ -29,10 +31,29 @@ func (c *Client) Revert(ctx context.Context, before, after *manifest.Object) (*m
 	return c.mergePatch(ctx, before, map[string]any{"metadata": map[string]any{"managedFields": owners}})
 }
 
+// Merge changes the very object that was read by a JSON merge patch.
+func (c *Client) Merge(ctx context.Context, live *manifest.Object, patch map[string]any) (*manifest.Object, error) {
+	return c.mergePatch(ctx, live, runtime.DeepCopyJSON(patch))
+}
+
 // mergePatch fails if the object has been replaced, because a UID cannot change.
 func (c *Client) mergePatch(ctx context.Context, o *manifest.Object, patch map[string]any) (*manifest.Object, error) {
 	(&manifest.Object{Object: patch}).SetUID(o.GetUID())
 	return c.patch(ctx, o, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+}
+
+// Form returns what of a live object a person would write: enough to make it again.
+func Form(live *manifest.Object) *manifest.Object {
+	form := (&manifest.Object{Object: content(live)}).DeepCopy()
+	metadata := metadataOf(form)
+	for _, key := range []string{"uid", "creationTimestamp"} {
+		delete(metadata, key)
+	}
+	for _, key := range []string{lastApplied, "deployment.kubernetes.io/revision"} {
+		unstructured.RemoveNestedField(metadata, "annotations", key)
+	}
+	maps.DeleteFunc(metadata, func(_ string, value any) bool { return reflect.DeepEqual(value, map[string]any{}) })
+	return form
 }
 
 // content is an object without its status and the server's own bookkeeping.

@@ -5,6 +5,7 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,17 +15,17 @@ import (
 // Object is a Kubernetes object of any kind.
 type Object = unstructured.Unstructured
 
-// ReleaseLabel names, on a pod, the release that it belongs to.
-const ReleaseLabel = "harness.io/release-name"
-
 // Kinds, qualified by their API group, as KindOf returns them.
 const (
 	Namespace                = "Namespace"
+	ConfigMap                = "ConfigMap"
+	Service                  = "Service"
 	Secret                   = "Secret"
 	CustomResourceDefinition = "CustomResourceDefinition.apiextensions.k8s.io"
 	Deployment               = "Deployment.apps"
 	StatefulSet              = "StatefulSet.apps"
 	DaemonSet                = "DaemonSet.apps"
+	Job                      = "Job.batch"
 )
 
 // KindOf returns the object's kind with its API group, since groups may use the same name.
@@ -44,28 +45,35 @@ func Text(o *Object, path ...string) string {
 	return text
 }
 
-// IsManaged reports whether the object is a workload whose pods are labelled and waited for.
-func IsManaged(o *Object) bool {
-	return slices.Contains([]string{Deployment, StatefulSet, DaemonSet}, KindOf(o)) &&
-		Text(o, "metadata", "annotations", "harness.io/direct-apply") != "true"
-}
-
-// IsVersioned reports whether the object is configuration of which each release may have its own.
-func IsVersioned(o *Object) bool {
-	return (KindOf(o) == "ConfigMap" || KindOf(o) == Secret) && Text(o, "metadata", "annotations", "harness.io/skip-versioning") != "true"
-}
-
-// LabelPods adds a label to the pod template of a workload.
-func LabelPods(o *Object, key, value string) error {
-	path := []string{"spec", "template", "metadata", "labels", key}
+// Set puts a value at a path of the object, and makes the maps on the way.
+func Set(o *Object, value any, path ...string) error {
 	// A key with nothing under it is null, which SetNestedField cannot descend into.
 	for depth := 1; depth < len(path); depth++ {
 		if field, found, _ := unstructured.NestedFieldNoCopy(o.Object, path[:depth]...); found && field == nil {
 			unstructured.RemoveNestedField(o.Object, path[:depth]...)
 		}
 	}
-	return unstructured.SetNestedField(o.Object, value, path...)
+	if unstructured.SetNestedField(o.Object, value, path...) != nil {
+		return fmt.Errorf("%s %s: %s, and each key above it, must be a map", o.GetKind(), o.GetName(), strings.Join(path[:len(path)-1], "."))
+	}
+	return nil
 }
+
+// mapAt returns the very map at a path, or nil.
+func mapAt(fields map[string]any, path ...string) map[string]any {
+	for _, key := range path {
+		fields, _ = fields[key].(map[string]any)
+	}
+	return fields
+}
+
+// IsVersioned reports whether the object is configuration of which each release may have its own.
+func IsVersioned(o *Object) bool {
+	return IsConfiguration(o) && !IsMarked(o, SkipVersioning) && !IsMarked(o, DirectApply)
+}
+
+// IsConfiguration reports whether the object is a ConfigMap or a Secret.
+func IsConfiguration(o *Object) bool { return KindOf(o) == ConfigMap || KindOf(o) == Secret }
 
 // HoldsData reports whether deleting the object may destroy data.
 func HoldsData(o *Object) bool {
@@ -103,7 +111,7 @@ func TierOf(o *Object) Tier {
 	switch kind := KindOf(o); kind {
 	case Namespace, CustomResourceDefinition:
 		return Foundation
-	case Deployment, StatefulSet, DaemonSet, "ReplicaSet.apps", "Job.batch", "CronJob.batch", "Pod":
+	case Deployment, StatefulSet, DaemonSet, "ReplicaSet.apps", Job, "CronJob.batch", "Pod":
 		return Workload
 	case "APIService.apiregistration.k8s.io":
 		return Extension
@@ -117,5 +125,8 @@ func TierOf(o *Object) Tier {
 
 // Sort orders objects by tier, and within a tier leaves them as written.
 func Sort(objects []*Object) {
-	slices.SortStableFunc(objects, func(a, b *Object) int { return cmp.Compare(TierOf(a), TierOf(b)) })
+	slices.SortStableFunc(objects, CompareTiers)
 }
+
+// CompareTiers orders two objects as they are applied.
+func CompareTiers(a, b *Object) int { return cmp.Compare(TierOf(a), TierOf(b)) }

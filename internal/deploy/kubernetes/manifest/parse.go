@@ -33,11 +33,9 @@ func (e *parseError) Error() string { return e.file + ": " + e.cause }
 func Parse(file, text string) ([]*Object, error) {
 	var objects []*Object
 	for _, doc := range splitDocuments(text) {
-		encoded, err := yaml.YAMLToJSON([]byte(doc.text))
+		encoded, err := doc.toJSON(file)
 		if err != nil {
-			line, cause := describeYAMLError(err)
-			line = doc.line + max(line, 1) - 1
-			return nil, &parseError{file, line, fmt.Sprintf("once rendered, line %d is not valid YAML: %s", line, withYAMLFix(cause))}
+			return nil, err
 		}
 		var value any
 		if err := json.Unmarshal(encoded, &value); err != nil {
@@ -68,9 +66,41 @@ func ParseFiles(files []File) ([]*Object, error) {
 	return objects, nil
 }
 
+// ParsePatches returns each document of a file as JSON. They must be lists of operations, or else maps.
+func ParsePatches(file File, operations bool) ([][]byte, error) {
+	var patches [][]byte
+	for _, doc := range splitDocuments(file.Text) {
+		switch encoded, err := doc.toJSON(file.Name); {
+		case err != nil:
+			return nil, err
+		case string(encoded) == "null":
+		case operations && encoded[0] != '[':
+			return nil, &parseError{file.Name, doc.line, fmt.Sprintf("the patch at line %d is no list of operations; make it one, or make mergeStrategyType Strategic or Merge", doc.line)}
+		case !operations && encoded[0] != '{':
+			return nil, &parseError{file.Name, doc.line, fmt.Sprintf("the patch at line %d is not a map; for a list of operations, make mergeStrategyType Json", doc.line)}
+		default:
+			patches = append(patches, encoded)
+		}
+	}
+	if len(patches) == 0 {
+		return nil, &parseError{file.Name, 1, "it is empty; write a patch in it"}
+	}
+	return patches, nil
+}
+
 type document struct {
 	line int
 	text string
+}
+
+func (d document) toJSON(file string) ([]byte, error) {
+	encoded, err := yaml.YAMLToJSON([]byte(d.text))
+	if err != nil {
+		line, cause := describeYAMLError(err)
+		line = d.line + max(line, 1) - 1
+		return nil, &parseError{file, line, fmt.Sprintf("once rendered, line %d is not valid YAML: %s", line, withYAMLFix(cause))}
+	}
+	return encoded, nil
 }
 
 func splitDocuments(text string) []document {

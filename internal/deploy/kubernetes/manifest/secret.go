@@ -20,6 +20,22 @@ func SecretValues(o *Object) []string {
 	return values
 }
 
+// Redacted returns an object as it may be shown: a Secret has stars for its data. Those of a value
+// that differs from an earlier form, if one is given, say so.
+func Redacted(o, earlier *Object) *Object {
+	if KindOf(o) != Secret {
+		return o
+	}
+	o = o.DeepCopy()
+	data := mapAt(o.Object, "data")
+	for key, value := range data {
+		if data[key] = "***"; earlier != nil && mapAt(earlier.Object, "data")[key] != value {
+			data[key] = "*** (changed)"
+		}
+	}
+	return o
+}
+
 // normaliseSecret moves stringData into data, because server-side apply never removes a key that
 // came in as stringData. It also finds the faults that the API server would quote the data for.
 func normaliseSecret(o *Object) error {

@@ -1,0 +1,126 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/berth-cd/berth/internal/ledger"
+	"github.com/berth-cd/berth/internal/step"
+)
+
+// operation is what a revision did to its release.
+type operation string
+
+const (
+	opRolling   operation = "rolling"
+	opCanary    operation = "canary"
+	opBlueGreen operation = "blue-green"
+	// opSkip is a blue-green deployment that found its manifests already serving.
+	opSkip      operation = "skip"
+	opSwap      operation = "swap"
+	opScaleDown operation = "scale-down"
+	opDelete    operation = "delete"
+)
+
+// isWhole reports whether the operation leaves a complete release.
+func (op operation) isWhole() bool { return op == opRolling || op == opBlueGreen }
+
+// revisionConfig is a ledger.Revision's Config.
+type revisionConfig struct {
+	Server string `json:"server"`
+	// Record is the blob of the record.
+	Record string `json:"record"`
+	// Operation, if it is empty, is opRolling.
+	Operation operation `json:"operation,omitempty"`
+	Number    int       `json:"number,omitempty"`
+	// Color is the one that a blue-green deployment went to.
+	Color string `json:"color,omitempty"`
+}
+
+// revision is a ledger.Revision with its Config read.
+type revision struct {
+	ledger.Revision
+	revisionConfig
+}
+
+// history is revisions of one release, oldest first.
+type history []revision
+
+func historyOf(revisions []ledger.Revision) (history, error) {
+	h := make(history, len(revisions))
+	for i, r := range revisions {
+		h[i].Revision = r
+		if err := json.Unmarshal(r.Config, &h[i].revisionConfig); err != nil {
+			return nil, fmt.Errorf("reading the release of run %s: %w", r.Run, err)
+		}
+		h[i].Operation = cmp.Or(h[i].Operation, opRolling)
+	}
+	return h, nil
+}
+
+// lockHistory takes a release's lock for the rest of the stage, and returns its history.
+func lockHistory(ctx context.Context, env *step.Env, key ledger.Key) (history, error) {
+	if err := env.Lock(ctx, key, step.ForStage); err != nil {
+		return nil, err
+	}
+	revisions, err := env.History(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return historyOf(revisions)
+}
+
+func (h history) plain() []ledger.Revision {
+	revisions := make([]ledger.Revision, len(h))
+	for i, r := range h {
+		revisions[i] = r.Revision
+	}
+	return revisions
+}
+
+func (h history) where(keep func(revision) bool) history {
+	return slices.DeleteFunc(slices.Clone(h), func(r revision) bool { return !keep(r) })
+}
+
+func (h history) ofRun(run string) history {
+	return h.where(func(r revision) bool { return r.Run == run })
+}
+
+func (h history) of(operations ...operation) history {
+	return h.where(func(r revision) bool { return slices.Contains(operations, r.Operation) })
+}
+
+func (h history) deployments() history { return h.of(opRolling, opCanary, opBlueGreen) }
+
+// standing leaves out what has been undone, and all up to the release's latest deletion.
+func (h history) standing() history {
+	for i, r := range slices.Backward(h) {
+		if r.Destroy && r.Succeeded {
+			h = h[i+1:]
+			break
+		}
+	}
+	return h.where(func(r revision) bool { return r.Status != ledger.Undone && !r.Destroy })
+}
+
+func (h history) last() (revision, bool) {
+	if len(h) == 0 {
+		return revision{}, false
+	}
+	return h[len(h)-1], true
+}
+
+// cutAtGood splits the history before its newest good, complete release. With none, all of it is since.
+func (h history) cutAtGood() (before, since history) {
+	for i, r := range slices.Backward(h) {
+		if r.isGoodRelease() {
+			return h[:i], h[i:]
+		}
+	}
+	return nil, h
+}
+
+func (r revision) isGoodRelease() bool { return r.Status == ledger.Good && r.Operation.isWhole() }
