@@ -84,7 +84,7 @@ func (h *History) addList(store *manifest.Object) (err error) {
 	}
 	var list struct {
 		Releases []struct {
-			Number    int            `json:"number"`
+			Number    int32          `json:"number"`
 			Resources []manifest.Ref `json:"resources"`
 		} `json:"releases"`
 	}
@@ -92,15 +92,15 @@ func (h *History) addList(store *manifest.Object) (err error) {
 		return err
 	}
 	for _, release := range list.Releases {
-		h.Number, h.Objects = max(h.Number, release.Number), append(h.Objects, release.Resources...)
+		h.Number, h.Objects = max(h.Number, int(release.Number)), append(h.Objects, release.Resources...)
 	}
 	return nil
 }
 
 // addRelease reads the Secret of one release with declarative rollback.
 func (h *History) addRelease(store *manifest.Object) error {
-	number, err := strconv.Atoi(store.GetLabels()["release-number"])
-	if h.Number = max(h.Number, number); err != nil || datum(store, manifestsKey) == nil {
+	number, err := strconv.ParseInt(store.GetLabels()["release-number"], 10, 32)
+	if h.Number = max(h.Number, int(number)); err != nil || datum(store, manifestsKey) == nil {
 		return err
 	}
 	text, err := unpack(datum(store, manifestsKey))

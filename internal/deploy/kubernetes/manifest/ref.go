@@ -17,7 +17,7 @@ type Ref struct {
 func ParseRef(text string) (Ref, error) {
 	parts := strings.Split(strings.TrimSpace(text), "/")
 	switch {
-	case slices.Contains(parts, "") || strings.ContainsAny(strings.TrimSpace(text), " \t\r\n,*"):
+	case slices.ContainsFunc(parts, func(part string) bool { return strings.Trim(part, ".") == "" }) || strings.ContainsAny(strings.TrimSpace(text), " \t\r\n,*"):
 	case len(parts) == 2:
 		return Ref{"", parts[0], parts[1]}, nil
 	case len(parts) == 3:

@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -27,6 +28,14 @@ var building sync.Mutex
 
 // Build returns the objects of the kustomization in a folder, with patches added after its own.
 func Build(store source.Tree, folder string, patches []manifest.File) ([]*manifest.Object, error) {
+	// Kustomize calls a patch by its whole text, which may hold secrets.
+	names := []string{root + "/", ""}
+	for _, patch := range patches {
+		if _, err := manifest.Parse(patch.Name, patch.Text); err != nil {
+			return nil, err
+		}
+		names = append(names, strconv.Quote(strings.TrimSpace(patch.Text)), patch.Name)
+	}
 	building.Lock()
 	defer building.Unlock()
 	files := &fileSystem{FileSystem: filesys.MakeFsInMemory(), store: store, top: path.Join(root, folder), patches: patches}
@@ -39,7 +48,7 @@ func Build(store source.Tree, folder string, patches []manifest.File) ([]*manife
 		text, err = built.AsYaml()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("building %s with Kustomize: %s", folder, strings.ReplaceAll(err.Error(), root+"/", ""))
+		return nil, fmt.Errorf("building %s with Kustomize: %s", folder, strings.NewReplacer(names...).Replace(err.Error()))
 	}
 	return manifest.Parse(folder, string(text))
 }

@@ -1,0 +1,2 @@
+resources: [../base, namespace.yaml]
+replicas: [{name: web, count: 2}]

@@ -1,0 +1,2 @@
+namespace: <+infra.namespace>
+image: <+pipeline.variables.image>
