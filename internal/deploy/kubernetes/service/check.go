@@ -14,6 +14,7 @@ import (
 // Check finds, without a cluster, what would keep the service from being rendered.
 func Check(c step.Checker, s Spec) {
 	s.checkTemplates(c)
+	s.checkChart(c)
 	for _, m := range s.OfType(Kustomize) {
 		s.checkKustomize(c, m.Spec)
 	}

@@ -62,8 +62,11 @@ func (s Spec) Render(ctx context.Context, env *step.Env, request Request) (Rende
 }
 
 func (r *renderer) render(ctx context.Context, m Manifest) ([]*manifest.Object, error) {
-	if m.Type == Kustomize {
+	switch m.Type {
+	case Kustomize:
 		return r.kustomize(ctx, m.Spec)
+	case Chart:
+		return r.chart(ctx)
 	}
 	return r.templates(ctx, m)
 }

@@ -39,7 +39,7 @@ type Item struct {
 // Manifest is a set of files with one purpose.
 type Manifest struct {
 	Identifier string       `json:"identifier" required:"true" doc:"The name by which an override replaces it."`
-	Type       string       `json:"type" required:"true" enum:"K8sManifest,Kustomize,Values,KustomizePatches" unbuilt:"*" doc:"What the files are. K8sManifest is Go templates of objects."`
+	Type       string       `json:"type" required:"true" enum:"K8sManifest,HelmChart,Kustomize,Values,KustomizePatches" unbuilt:"*" doc:"What the files are. K8sManifest is Go templates of objects."`
 	Spec       ManifestSpec `json:"spec" required:"true" doc:"Where its files are."`
 }
 
@@ -51,9 +51,9 @@ type ManifestSpec struct {
 	OptionalValuesYaml        bool     `json:"optionalValuesYaml,omitempty" doc:"Passes over a values file that does not exist."`
 	SkipResourceVersioning    bool     `json:"skipResourceVersioning,omitempty" doc:"Leaves the names of ConfigMaps and Secrets as they are."`
 	EnableDeclarativeRollback bool     `json:"enableDeclarativeRollback,omitempty" doc:"Does not number ConfigMaps and Secrets, but gives a canary or a colour its own."`
+	chartKeys
 	kustomizeKeys
-	CommandFlags tree.Unsupported `json:"commandFlags,omitzero"`
-	Metadata     tree.Ignored     `json:"metadata,omitzero"`
+	Metadata tree.Ignored `json:"metadata,omitzero"`
 }
 
 // Validate notes unknown values, since a list that is unknown decodes as an empty one.
@@ -65,6 +65,7 @@ func (m *Manifest) Validate(n *tree.Node, faults *diag.List) {
 	if m.yieldsObjects() && (store == inherited || store == inline) {
 		faults.Errorf(n.Where("spec", "store", "type"), diag.Invalid, "a %s cannot have a store of type %s; put its files in the project or in Git", m.Type, store)
 	}
+	m.validateChart(n.Get("spec"), faults)
 }
 
 func (m Manifest) yieldsObjects() bool {

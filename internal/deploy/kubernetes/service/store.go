@@ -1,6 +1,7 @@
 package service
 
 import (
+	"github.com/berth-cd/berth/internal/connect/helmrepo"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/tree"
@@ -9,15 +10,24 @@ import (
 const (
 	inline    = "Inline"
 	inherited = "InheritFromManifest"
+	httpStore = "Http"
+	ociStore  = "OciHelmChart"
 )
 
 // Store is a source.Store, or one of the types that only manifests have.
 type Store struct {
 	At   diag.Pos `json:"-"`
-	Type string   `json:"type" required:"true" enum:"Harness,Git,Github,GitLab,Bitbucket,AzureRepo,Inline,InheritFromManifest" unbuilt:"*" doc:"Harness is the project folder. Values and patches may also be Inline, or InheritFromManifest: in the store of what they are for."`
+	Type string   `json:"type" required:"true" enum:"Harness,Git,Github,GitLab,Bitbucket,AzureRepo,Http,OciHelmChart,Inline,InheritFromManifest" unbuilt:"*" doc:"Harness is the project folder. A chart may also be in a repository (Http) or a registry (OciHelmChart). Values and patches may also be Inline, or InheritFromManifest: in the store of what they are for."`
 	Spec struct {
 		source.StoreSpec
-		Content string `json:"content,omitempty" doc:"The text of an Inline store."`
+		Content  string `json:"content,omitempty" doc:"The text of an Inline store."`
+		BasePath string `json:"basePath,omitempty" doc:"OciHelmChart: the path in the registry under which the chart is."`
+		Config   struct {
+			Type string `json:"type" required:"true" enum:"Generic" unbuilt:"*" doc:"The kind of registry."`
+			Spec struct {
+				ConnectorRef string `json:"connectorRef" required:"true" doc:"An OciHelmRepo connector."`
+			} `json:"spec" required:"true" doc:"The registry's connector."`
+		} `json:"config,omitzero" doc:"OciHelmChart: the registry."`
 	} `json:"spec" required:"true" doc:"Where the files are."`
 }
 
@@ -33,6 +43,12 @@ func (s *Store) Validate(n *tree.Node, faults *diag.List) {
 			faults.Errorf(spec.At, diag.Required, "an Inline store has no content; add it")
 		}
 		return
+	case httpStore, ociStore:
+		key := map[string]string{httpStore: "connectorRef", ociStore: "config"}[s.Type]
+		if spec := n.Get("spec"); !spec.Unknown && spec.Get(key).IsEmpty() {
+			faults.Errorf(spec.At, diag.Required, "a store of type %s has no %s; add it, to name the connector of the charts", s.Type, key)
+		}
+		return
 	case inherited:
 		files.Type = source.ProjectStore
 	}
@@ -46,6 +62,17 @@ func (s Store) Files() source.Store {
 
 // IsInline reports whether the store is a text, and not files.
 func (s Store) IsInline() bool { return s.Type == inline }
+
+// repository returns the connector of a store of packed charts, and the type that it must have. For any other store, that is "".
+func (s Store) repository() (connectorRef, connectorType string) {
+	switch s.Type {
+	case httpStore:
+		return s.Spec.ConnectorRef, helmrepo.HTTP
+	case ociStore:
+		return s.Spec.Config.Spec.ConnectorRef, helmrepo.OCI
+	}
+	return "", ""
+}
 
 func (s Store) paths() []string {
 	if s.IsInline() {
