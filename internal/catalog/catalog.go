@@ -6,11 +6,13 @@ import (
 
 	"github.com/berth-cd/berth/internal/connect/docker"
 	"github.com/berth-cd/berth/internal/connect/git"
+	"github.com/berth-cd/berth/internal/connect/helmrepo"
 	"github.com/berth-cd/berth/internal/connect/jira"
 	"github.com/berth-cd/berth/internal/connect/servicenow"
 	"github.com/berth-cd/berth/internal/connect/sshkey"
 	"github.com/berth-cd/berth/internal/connect/vault"
 	"github.com/berth-cd/berth/internal/deploy/custom"
+	"github.com/berth-cd/berth/internal/deploy/helm"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/gate/approval"
@@ -33,6 +35,7 @@ func New() step.Catalog {
 		terraform.TerragruntSteps(),
 		script.Steps(),
 		kubernetes.Steps(),
+		helm.Steps(),
 		turn.Steps(),
 		[]step.Definition{approval.Step()},
 		[]step.Definition{customapproval.Step()},
@@ -42,9 +45,10 @@ func New() step.Catalog {
 		[]step.Definition{wait.Step()},
 		jiraissue.Steps(),
 	)
-	deployments := []step.Deployment{custom.Deployment(), kubernetes.Deployment()}
+	deployments := []step.Deployment{custom.Deployment(), kubernetes.Deployment(), helm.Deployment()}
 	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type()}
 	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), docker.Connector())
+	connectors = append(connectors, helmrepo.Connectors()...)
 	credentials := []step.ConnectorType{sshkey.Credential()}
 
 	connectorName := func(c step.ConnectorType) string { return c.Type }

@@ -25,7 +25,7 @@ const connectorType = "K8sCluster"
 func Type() step.Infrastructure {
 	return step.Infrastructure{
 		Type:        "KubernetesDirect",
-		Deployments: []string{"Kubernetes"},
+		Deployments: []string{"Kubernetes", "NativeHelm"},
 		KeyFields:   [][]string{{"connectorRef"}, {"namespace"}},
 		Defaults:    map[string]string{"releaseName": "release-<+INFRA_KEY_SHORT_ID>"},
 		Schema:      step.SchemaOf(checkInfrastructure),

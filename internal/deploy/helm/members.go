@@ -1,0 +1,151 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
+)
+
+// parallelRequests bounds the requests that a step has in flight.
+const parallelRequests = 16
+
+// member is an object in the manifest of a revision.
+type member struct {
+	*manifest.Object
+	// document is its place among those of the manifest, and text is that document.
+	document int
+	text     string
+	// served says that the cluster has its kind.
+	served bool
+	live   *manifest.Object
+}
+
+type members []*member
+
+func (all members) has(o *manifest.Object) bool {
+	address := manifest.Address(o)
+	return slices.ContainsFunc(all, func(m *member) bool { return manifest.Address(m.Object) == address })
+}
+
+// members reads a manifest and the live form of its objects, and masks the Secrets among both.
+func (r *release) members(ctx context.Context, text string) (members, error) {
+	var all members
+	for i, d := range chart.Split(unedited(text)) {
+		objects, err := d.Objects()
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range objects {
+			all = append(all, &member{Object: o, document: i, text: d.Text})
+		}
+	}
+	err := all.each(func(m *member) (err error) {
+		if m.served, err = r.Client.AssignNamespace(ctx, m.Object); m.served {
+			m.live, err = r.Client.Get(ctx, m.Object)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var objects []*manifest.Object
+	for _, m := range all {
+		objects = append(objects, m.Object, m.live)
+	}
+	return all, service.HideSecrets(ctx, r.env, objects...)
+}
+
+// each works on all members side by side, and returns the error of the first that has one.
+func (all members) each(work func(*member) error) error {
+	errs := make([]error, len(all))
+	var group errgroup.Group
+	group.SetLimit(parallelRequests)
+	for i, m := range all {
+		group.Go(func() error {
+			errs[i] = work(m)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return cmp.Or(errs...)
+}
+
+// owns reports whether Helm has marked a live object as the release's.
+func (r *release) owns(live *manifest.Object) bool {
+	annotations := live.GetAnnotations()
+	return annotations["meta.helm.sh/release-name"] == r.Release && annotations["meta.helm.sh/release-namespace"] == r.Client.Namespace
+}
+
+// isKept reports whether an object asks to outlive its release.
+func isKept(o *manifest.Object) bool {
+	return strings.EqualFold(strings.TrimSpace(manifest.Text(o, "metadata", "annotations", "helm.sh/resource-policy")), "keep")
+}
+
+// prove waits for the workloads of a revision and runs its tests, as far as the step asks for that.
+// The attempt is the one that made the revision, or nil if a rollback did.
+func (r *release) prove(ctx context.Context, v *revision, a *attempt, keys releaseKeys) error {
+	if !keys.SkipSteadyStateCheck {
+		if err := r.await(ctx, v, a); err != nil {
+			return err
+		}
+	}
+	if !keys.RunChartTests {
+		return nil
+	}
+	flags, err := r.flags("Test", keys.CommandFlags)
+	if err == nil {
+		_, err = r.change(ctx, "", "test", flags)
+	}
+	return err
+}
+
+// await passes over the Jobs of earlier revisions, whose outcome says nothing of this one.
+func (r *release) await(ctx context.Context, v *revision, a *attempt) error {
+	all, err := r.members(ctx, v.Manifest)
+	if err != nil {
+		return err
+	}
+	var workloads []*manifest.Object
+	for _, m := range all {
+		switch managed := manifest.IsManaged(m.Object); {
+		case managed && m.live == nil:
+			return fmt.Errorf("%s was deleted during its rollout", r.Client.Name(m.Object))
+		case managed, m.live != nil && manifest.IsAwaited(m.Object) && a != nil && slices.Contains(a.Created, referenceTo(m.live)):
+			workloads = append(workloads, m.live)
+		}
+	}
+	// A chart's pods have no label of the release, so it is given no name.
+	return rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Undoing: a == nil})
+}
+
+// hideValues masks the secrets that an earlier run put into a revision, which Helm's errors may quote.
+func (r *release) hideValues(ctx context.Context, v *revision) error {
+	content := v.content()
+	for _, a := range slices.Backward(r.attempts) {
+		if a.Content == content {
+			_, err := a.secrets(ctx, r.env)
+			return err
+		}
+	}
+	return nil
+}
+
+// hideHooks masks the Secrets among a revision's hooks.
+func (r *release) hideHooks(ctx context.Context, v *revision) error {
+	var all []*manifest.Object
+	for _, hook := range v.Hooks {
+		// A hook may have only a generateName, and is Helm's to judge.
+		objects, _ := chart.Document{Text: hook.Manifest}.Objects()
+		all = append(all, objects...)
+	}
+	return service.HideSecrets(ctx, r.env, all...)
+}
