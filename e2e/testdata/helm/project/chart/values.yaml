@@ -1,0 +1,2 @@
+image: none
+note: default

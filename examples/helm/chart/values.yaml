@@ -1,0 +1,2 @@
+image: nginx
+replicas: 1

@@ -1,0 +1,2 @@
+image: <+pipeline.variables.image>
+replicas: 2
