@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
@@ -20,7 +19,6 @@ type deleteSpec struct {
 	ReleaseName  string   `json:"releaseName,omitempty" doc:"The release to uninstall; by default the infrastructure's."`
 	CommandFlags []string `json:"commandFlags,omitempty" doc:"Flags for helm uninstall, in place of the chart's."`
 	DryRun       bool     `json:"dryRun,omitempty" doc:"Lists what would be deleted, and changes nothing."`
-	OnDataLoss   string   `json:"onDataLoss,omitempty" enum:"ask,allow" doc:"Whether the step asks before it deletes what holds data; by default it does."`
 }
 
 // Validate refuses a name that came out empty, which would uninstall the infrastructure's release in its place.
@@ -52,10 +50,6 @@ type teardown struct {
 }
 
 func uninstall(ctx context.Context, env *step.Env, spec deleteSpec) (step.Outcome, error) {
-	asked, err := answered(env)
-	if err != nil {
-		return step.Outcome{}, err
-	}
 	r, err := open(ctx, env, spec.ReleaseName, spec.common)
 	if err != nil {
 		return step.Outcome{}, err
@@ -83,18 +77,11 @@ func uninstall(ctx context.Context, env *step.Env, spec deleteSpec) (step.Outcom
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	var held []heldObject
 	for _, m := range doomed {
 		env.Logf("To delete: %s", r.Client.Name(m.live))
-		if manifest.HoldsData(m.live) && spec.OnDataLoss != "allow" {
-			held = append(held, heldObject{string(m.live.GetUID()), r.Client.Name(m.live)})
-		}
 	}
-	switch {
-	case spec.DryRun:
+	if spec.DryRun {
 		return step.Outcome{Summary: fmt.Sprintf("dry run: release %s would be uninstalled", r.Release)}, nil
-	case slices.ContainsFunc(held, func(object heldObject) bool { return !slices.Contains(asked.Held, object) }):
-		return question{Held: held}.ask("Uninstall release " + r.Release + ", and with it %s?")
 	}
 	flags, err := r.flags("Uninstall", spec.flags(diag.Pos{}))
 	if err != nil {

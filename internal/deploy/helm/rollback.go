@@ -60,7 +60,7 @@ func rollBack(ctx context.Context, env *step.Env, spec rollbackSpec) (step.Outco
 		return step.Outcome{Summary: u.summary}, err
 	}
 	if len(u.held) > 0 {
-		return question{u.summary, u.held}.ask("Finish the rollback by deleting %s, which this run created?")
+		return question{u.summary, u.held}.ask()
 	}
 	env.Logf("%s", u.summary)
 	return step.Outcome{Summary: u.summary}, nil
@@ -80,13 +80,12 @@ func answered(env *step.Env) (asked question, err error) {
 	return asked, nil
 }
 
-// ask ends the call with a question, whose format takes the names of what is held.
-func (q question) ask(format string) (step.Outcome, error) {
+func (q question) ask() (step.Outcome, error) {
 	var details strings.Builder
 	for _, object := range q.Held {
 		fmt.Fprintln(&details, object.Name, "would be deleted, but it holds data")
 	}
-	message := fmt.Sprintf(format, names(q.Held)) + " Any data there will be lost."
+	message := fmt.Sprintf("Finish the rollback by deleting %s, which this run created? Any data there will be lost.", names(q.Held))
 	outcome, err := step.Ask(&step.Question{Message: message, Details: details.String(), Untimed: true}, q)
 	outcome.Summary = q.Summary
 	return outcome, err

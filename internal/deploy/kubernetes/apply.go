@@ -61,7 +61,7 @@ func checkApply(c step.Checker, spec applySpec) {
 }
 
 // checkStore checks that the files of a store exist.
-func checkStore(c step.Checker, store service.Store) {
+func checkStore(c step.Checker, store service.ManifestStore) {
 	if files, ok := c.Open(store.Files()); ok {
 		for _, path := range store.Files().Paths() {
 			files.Need(store.At, path)

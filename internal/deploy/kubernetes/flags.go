@@ -16,10 +16,10 @@ type applyKeys struct {
 }
 
 type flagKeys struct {
-	CommandFlags []commandFlag `json:"commandFlags,omitempty" doc:"Flags for kubectl. Berth runs none, so it takes only those that ask for what it does anyway."`
+	CommandFlags []kubectlFlag `json:"commandFlags,omitempty" doc:"Flags for kubectl. Berth runs none, so it takes only those that ask for what it does anyway."`
 }
 
-type commandFlag struct {
+type kubectlFlag struct {
 	CommandType string `json:"commandType,omitempty" doc:"The command of kubectl, such as Apply."`
 	Flag        string `json:"flag,omitempty" doc:"One or more flags."`
 }
@@ -27,7 +27,7 @@ type commandFlag struct {
 var impliedFlags = []string{"--server-side", "--force-conflicts", "--overwrite", "--validate", "--validate=strict", "--ignore-not-found", "--wait"}
 
 // Validate refuses a flag that would make kubectl act otherwise than Berth does.
-func (f *commandFlag) Validate(n *tree.Node, faults *diag.List) {
+func (f *kubectlFlag) Validate(n *tree.Node, faults *diag.List) {
 	if !step.Known(f.Flag) {
 		return
 	}

@@ -16,9 +16,9 @@ import (
 type patchSpec struct {
 	adjustKeys
 	flagKeys
-	Source            service.Store `json:"source" required:"true" doc:"The patch, in YAML or JSON: Inline, or files that are applied in order."`
-	MergeStrategyType string        `json:"mergeStrategyType" required:"true" enum:"Strategic,Merge,Json" doc:"A strategic merge patch, a JSON merge patch, or a list of JSON Patch operations."`
-	RecordChangeCause bool          `json:"recordChangeCause,omitempty" doc:"Names the run in the annotation kubernetes.io/change-cause."`
+	Source            service.ManifestStore `json:"source" required:"true" doc:"The patch, in YAML or JSON: Inline, or files that are applied in order."`
+	MergeStrategyType string                `json:"mergeStrategyType" required:"true" enum:"Strategic,Merge,Json" doc:"A strategic merge patch, a JSON merge patch, or a list of JSON Patch operations."`
+	RecordChangeCause bool                  `json:"recordChangeCause,omitempty" doc:"Names the run in the annotation kubernetes.io/change-cause."`
 }
 
 var patchTypes = map[string]types.PatchType{"Strategic": types.StrategicMergePatchType, "Merge": types.MergePatchType, "Json": types.JSONPatchType}

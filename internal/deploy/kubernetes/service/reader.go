@@ -65,7 +65,7 @@ func (r *Reader) Additions(ctx context.Context, manifests []Manifest, main sourc
 }
 
 // Store returns the files that a store names, or its inline text under the given name.
-func (r *Reader) Store(ctx context.Context, name string, store Store, main source.Tree, optional bool) ([]manifest.File, error) {
+func (r *Reader) Store(ctx context.Context, name string, store ManifestStore, main source.Tree, optional bool) ([]manifest.File, error) {
 	switch {
 	case store.IsInline():
 		r.Hidden = append(r.Hidden, r.Env.Hidden...)

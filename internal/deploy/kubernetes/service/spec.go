@@ -45,12 +45,12 @@ type Manifest struct {
 
 // ManifestSpec has the keys of every type of manifest.
 type ManifestSpec struct {
-	At                        diag.Pos `json:"-"`
-	Store                     Store    `json:"store" required:"true" doc:"The files or folders."`
-	ValuesPaths               []string `json:"valuesPaths,omitempty" doc:"Values files, from the root of the same store."`
-	OptionalValuesYaml        bool     `json:"optionalValuesYaml,omitempty" doc:"Passes over a values file that does not exist."`
-	SkipResourceVersioning    bool     `json:"skipResourceVersioning,omitempty" doc:"Leaves the names of ConfigMaps and Secrets as they are."`
-	EnableDeclarativeRollback bool     `json:"enableDeclarativeRollback,omitempty" doc:"Does not number ConfigMaps and Secrets, but gives a canary or a colour its own."`
+	At                        diag.Pos      `json:"-"`
+	Store                     ManifestStore `json:"store" required:"true" doc:"The files or folders."`
+	ValuesPaths               []string      `json:"valuesPaths,omitempty" doc:"Values files, from the root of the same store."`
+	OptionalValuesYaml        bool          `json:"optionalValuesYaml,omitempty" doc:"Passes over a values file that does not exist."`
+	SkipResourceVersioning    bool          `json:"skipResourceVersioning,omitempty" doc:"Leaves the names of ConfigMaps and Secrets as they are."`
+	EnableDeclarativeRollback bool          `json:"enableDeclarativeRollback,omitempty" doc:"Does not number ConfigMaps and Secrets, but gives a canary or a colour its own."`
 	chartKeys
 	kustomizeKeys
 	Metadata tree.Ignored `json:"metadata,omitzero"`

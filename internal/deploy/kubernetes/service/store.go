@@ -14,8 +14,8 @@ const (
 	ociStore  = "OciHelmChart"
 )
 
-// Store is a source.Store, or one of the types that only manifests have.
-type Store struct {
+// ManifestStore is a source.Store, or one of the types that only manifests have.
+type ManifestStore struct {
 	At   diag.Pos `json:"-"`
 	Type string   `json:"type" required:"true" enum:"Harness,Git,Github,GitLab,Bitbucket,AzureRepo,Http,OciHelmChart,Inline,InheritFromManifest" unbuilt:"*" doc:"Harness is the project folder. A chart may also be in a repository (Http) or a registry (OciHelmChart). Values and patches may also be Inline, or InheritFromManifest: in the store of what they are for."`
 	Spec struct {
@@ -32,10 +32,10 @@ type Store struct {
 }
 
 // Expand reads the short form of a source.Store.
-func (*Store) Expand(n *tree.Node) *tree.Node { return new(source.Store).Expand(n) }
+func (*ManifestStore) Expand(n *tree.Node) *tree.Node { return new(source.Store).Expand(n) }
 
 // Validate checks that the store says where its files are.
-func (s *Store) Validate(n *tree.Node, faults *diag.List) {
+func (s *ManifestStore) Validate(n *tree.Node, faults *diag.List) {
 	files := s.Files()
 	switch s.Type {
 	case inline:
@@ -56,15 +56,15 @@ func (s *Store) Validate(n *tree.Node, faults *diag.List) {
 }
 
 // Files returns the store as one of files.
-func (s Store) Files() source.Store {
+func (s ManifestStore) Files() source.Store {
 	return source.Store{At: s.At, Type: s.Type, Spec: s.Spec.StoreSpec}
 }
 
 // IsInline reports whether the store is a text, and not files.
-func (s Store) IsInline() bool { return s.Type == inline }
+func (s ManifestStore) IsInline() bool { return s.Type == inline }
 
 // repository returns the connector of a store of packed charts, and the type that it must have. For any other store, that is "".
-func (s Store) repository() (connectorRef, connectorType string) {
+func (s ManifestStore) repository() (connectorRef, connectorType string) {
 	switch s.Type {
 	case httpStore:
 		return s.Spec.ConnectorRef, helmrepo.HTTP
@@ -74,7 +74,7 @@ func (s Store) repository() (connectorRef, connectorType string) {
 	return "", ""
 }
 
-func (s Store) paths() []string {
+func (s ManifestStore) paths() []string {
 	if s.IsInline() {
 		return nil
 	}
@@ -82,6 +82,6 @@ func (s Store) paths() []string {
 }
 
 // sharesFilesWith reports whether the paths of s are in the same place as those of a manifest's store.
-func (s Store) sharesFilesWith(main Store) bool {
+func (s ManifestStore) sharesFilesWith(main ManifestStore) bool {
 	return s.Type == inherited || s.Spec.ConnectorRef == main.Spec.ConnectorRef && s.Spec.RepoName == main.Spec.RepoName
 }
