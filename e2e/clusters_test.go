@@ -20,6 +20,10 @@ func TestClusters(t *testing.T) {
 		env.Setenv("SERVER", cluster.Config.Host)
 		env.Setenv("TOKEN", cluster.Config.BearerToken)
 		env.Setenv("CA", string(cluster.Config.CAData))
+		env.Setenv("ISSUER", cluster.Issuer)
+		env.Setenv("ISSUER_CLIENT", testbed.IssuerClient)
+		env.Setenv("ISSUER_SECRET", testbed.IssuerSecret)
+		env.Setenv("ISSUER_PASSWORD", testbed.IssuerPassword)
 		return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "clusters", "project")))
 	}, commands{"live": command(3, liveCommand)})
 }

@@ -3,6 +3,7 @@ package testbed
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -42,11 +43,15 @@ func startCluster(s *site) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := startAPIServer(s, config, port, etcdURL); err != nil {
+	c := &Cluster{Kubeconfig: filepath.Join(s.dir, "kubeconfig"), Config: config}
+	if c.authority, err = tls.LoadX509KeyPair(filepath.Join(s.dir, "serving.crt"), filepath.Join(s.dir, "serving.key")); err != nil {
+		return nil, err
+	}
+	c.Issuer = startIssuer(s, c.authority)
+	if err := startAPIServer(s, config, port, etcdURL, c.Issuer); err != nil {
 		return nil, err
 	}
 
-	c := &Cluster{Kubeconfig: filepath.Join(s.dir, "kubeconfig"), Config: config}
 	if c.client, err = dynamic.NewForConfig(config); err != nil {
 		return nil, err
 	}
@@ -131,7 +136,7 @@ func writeCredentials(dir string, port int) (*rest.Config, error) {
 	}, nil
 }
 
-func startAPIServer(s *site, config *rest.Config, port int, etcdURL string) error {
+func startAPIServer(s *site, config *rest.Config, port int, etcdURL, issuerURL string) error {
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return err
@@ -146,6 +151,12 @@ func startAPIServer(s *site, config *rest.Config, port int, etcdURL string) erro
 		"--tls-cert-file=serving.crt",
 		"--tls-private-key-file=serving.key",
 		"--token-auth-file=tokens.csv",
+		"--client-ca-file=serving.crt",
+		"--oidc-issuer-url=" + issuerURL,
+		"--oidc-ca-file=serving.crt",
+		"--oidc-client-id=" + IssuerClient,
+		"--oidc-signing-algs=ES256",
+		"--oidc-username-prefix=-",
 		"--authorization-mode=RBAC",
 		"--service-account-issuer=" + config.Host,
 		"--service-account-key-file=accounts.key",

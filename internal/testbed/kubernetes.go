@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"crypto/tls"
 	"os/exec"
 	"strings"
 	"testing"
@@ -30,7 +31,9 @@ var sharedCluster shared[*Cluster]
 type Cluster struct {
 	Kubeconfig string       // path of an administrator's kubeconfig
 	Config     *rest.Config // the same access, dialling loopback only
+	Issuer     string       // URL of an OpenID issuer that it trusts, under the same authority
 
+	authority   tls.Certificate
 	client      dynamic.Interface
 	controllers *daemon
 }

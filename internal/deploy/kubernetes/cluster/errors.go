@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -29,6 +30,8 @@ func (c *Client) explain(ctx context.Context, subject string, err error) error {
 		return step.Fail(step.Authorization, "%s: %w", subject, err)
 	case inTransit && strings.HasPrefix(transport.Err.Error(), "getting credentials"):
 		return step.Fail(step.Authentication, "%s: %w", subject, transport.Err)
+	case inTransit && errors.As(err, new(x509.UnknownAuthorityError)):
+		return step.Fail(step.Connectivity, "%s: cannot reach the cluster at %s: %w; give the cluster's certificate authority, as the connector's caCertRef or in the kubeconfig", subject, c.Server, transport.Err)
 	case inTransit:
 		return step.Fail(step.Connectivity, "%s: cannot reach the cluster at %s: %w", subject, c.Server, transport.Err)
 	case apierrors.IsServiceUnavailable(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err), apierrors.IsTooManyRequests(err):

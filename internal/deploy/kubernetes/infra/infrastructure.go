@@ -5,21 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-cd/berth/internal/connect/web"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
-
-const connectorType = "K8sCluster"
 
 // Type returns the infrastructure type KubernetesDirect.
 func Type() step.Infrastructure {
@@ -33,21 +29,6 @@ func Type() step.Infrastructure {
 	}
 }
 
-// Connector returns the connector type K8sCluster.
-func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf[connectorSpec](nil)}
-}
-
-type connectorSpec struct {
-	Credential struct {
-		Type string       `json:"type" required:"true" enum:"InheritFromDelegate" unbuilt:"*" doc:"InheritFromDelegate uses the machine's own kubeconfig."`
-		Spec tree.Ignored `json:"spec,omitzero"`
-	} `json:"credential" required:"true" doc:"How to log in to the cluster."`
-	DelegateSelectors tree.Ignored `json:"delegateSelectors,omitzero"`
-	ExecuteOnDelegate tree.Ignored `json:"executeOnDelegate,omitzero"`
-	ConnectorType     tree.Ignored `json:"connectorType,omitzero"`
-}
-
 // Spec is the spec of a KubernetesDirect infrastructure.
 type Spec struct {
 	ConnectorRef string `json:"connectorRef,omitempty" doc:"A K8sCluster connector; without one, the machine's own kubeconfig is used."`
@@ -56,20 +37,23 @@ type Spec struct {
 	Kubeconfig   string `json:"kubeconfig,omitempty" doc:"The text of a kubeconfig, which beats connectorRef."`
 }
 
-// Validate refuses a kubeconfig that came out empty, which would send the release to the machine's own cluster.
+// Validate refuses a kubeconfig or connectorRef that came out empty, which would send the release to the machine's own cluster.
 func (s *Spec) Validate(n *tree.Node, faults *diag.List) {
 	if given := n.Get("kubeconfig"); given != nil && given.Kind == tree.Scalar && given.IsEmpty() {
 		faults.Errorf(given.At, diag.Invalid, "kubeconfig is empty; give it the text of one, or remove the key to use this machine's")
 	}
+	if given := n.Get("connectorRef"); given != nil && given.Kind == tree.Scalar && given.IsEmpty() && n.Get("kubeconfig").IsEmpty() {
+		faults.Errorf(given.At, diag.Invalid, "connectorRef is empty; name a connector, or remove the key to use this machine's kubeconfig")
+	}
 }
 
 func checkInfrastructure(c step.Checker, spec Spec) {
-	if spec.ConnectorRef != "" && spec.Kubeconfig == "" {
+	switch {
+	case c.Written("kubeconfig") != "":
+	case c.Written("connectorRef") != "":
 		c.Connector(c.At("connectorRef"), spec.ConnectorRef, connectorType)
-	}
-	// Only a warning, because an earlier step may write the file.
-	if paths := os.Getenv("KUBECONFIG"); paths != "" && c.Written("kubeconfig") == "" && noneExists(filepath.SplitList(paths)) {
-		c.Faults().Warnf(c.At(), diag.File, "KUBECONFIG is %q, which names no existing file; unless an earlier step writes it, correct KUBECONFIG or give the infrastructure a kubeconfig", paths)
+	default:
+		checkMachine(c)
 	}
 	check := func(key, value string, rule func(string) error) {
 		if err := rule(value); err != nil && value != "" && step.Known(value) {
@@ -78,15 +62,6 @@ func checkInfrastructure(c step.Checker, spec Spec) {
 	}
 	check("namespace", spec.Namespace, checkNamespace)
 	check("releaseName", spec.ReleaseName, checkReleaseName)
-}
-
-func noneExists(paths []string) bool {
-	for _, path := range paths {
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			return false
-		}
-	}
-	return true
 }
 
 func checkNamespace(name string) error {
@@ -139,6 +114,9 @@ func Connect(ctx context.Context, env *step.Env) (Target, error) {
 	if err := env.Hide(ctx, cluster.Credentials(config)...); err != nil {
 		return Target{}, err
 	}
+	if config.Insecure {
+		env.Logf("warning: the cluster's certificate is not verified, as the kubeconfig has insecure-skip-tls-verify")
+	}
 	client, err := cluster.New(config, spec.Namespace, env.Logf)
 	return Target{client, spec.ReleaseName, config}, err
 }
@@ -147,16 +125,18 @@ func (s *Spec) config(ctx context.Context, env *step.Env) (*rest.Config, error) 
 	if s.Kubeconfig != "" {
 		return cluster.ParseConfig(s.Kubeconfig)
 	}
-	if s.ConnectorRef != "" {
-		connector, err := env.Connector(ctx, s.ConnectorRef)
-		if err != nil {
-			return nil, err
-		}
-		if connector.Type != connectorType {
-			return nil, fmt.Errorf("connector %s is of type %s, but the infrastructure needs a %s", s.ConnectorRef, connector.Type, connectorType)
-		}
+	if s.ConnectorRef == "" {
+		return cluster.MachineConfig()
 	}
-	return cluster.MachineConfig()
+	var connector connectorSpec
+	if err := web.ReadConnector(ctx, env, s.ConnectorRef, connectorType, &connector); err != nil {
+		return nil, err
+	}
+	config, err := connector.config(ctx, env)
+	if err != nil {
+		return nil, fmt.Errorf("connector %s: %w", s.ConnectorRef, err)
+	}
+	return config, nil
 }
 
 // Key names the history that the steps of one kind keep of the release.
