@@ -52,7 +52,7 @@ func (h *host) resultOf(outcome step.Outcome, err error) step.Result {
 		return step.Result{Outcome: step.Outcome{Wait: &step.Wait{Behind: behind.Stage}}}
 	}
 	failure := step.FailureOf(err)
-	if cause := h.managerFault.Load(); failure != nil && cause != nil {
+	if cause := h.serviceFault.Load(); failure != nil && cause != nil {
 		failure.Class = cause.Class
 	}
 	return step.Result{Outcome: outcome, Failure: failure}

@@ -33,8 +33,8 @@ type host struct {
 	// skip and loop are what a gate has found.
 	skip bool
 	loop *spec.Unrolled
-	// managerFault is the last failure of a secret manager, whose class an expression's error does not carry.
-	managerFault atomic.Pointer[step.Failure]
+	// serviceFault is the last failure of a secret manager or a registry, whose class an expression's error does not carry.
+	serviceFault atomic.Pointer[step.Failure]
 }
 
 var _ step.Host = (*host)(nil)
@@ -73,7 +73,7 @@ func (h *host) secret(ctx context.Context, ref string) (string, error) {
 	}
 	value, err := r.Read(steady(ctx), managed, h.keeper)
 	if err != nil {
-		h.managerFault.Store(step.FailureOf(err))
+		h.serviceFault.Store(step.FailureOf(err))
 		return "", fmt.Errorf("the secret %q: %w", ref, err)
 	}
 	if err := h.Hide(ctx, value); err != nil {

@@ -34,6 +34,9 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	if err := h.lockTarget(ctx, infraKey); err != nil {
 		return step.Outcome{}, err
 	}
+	if err := h.findImages(ctx, outputs); err != nil {
+		return step.Outcome{}, err
+	}
 	if err := h.recordArtifact(ctx, infraKey, outputs); err != nil {
 		return step.Outcome{}, err
 	}
@@ -130,6 +133,7 @@ func (h *host) recordArtifact(ctx context.Context, infraKey string, outputs map[
 	artifact := map[string]string{}
 	for _, name := range []string{"identifier", "type", "image", "imagePath", "tag", "version", "digest", "path", "filePath", "bucketName"} {
 		r := h.resolution()
+		r.Image = h.knownImages(ctx)
 		if value := r.Resolve(tree.NewScalar(r.Stage.At, "<+artifact."+name+">")); !r.Faults.HasErrors() && len(r.hidden) == 0 {
 			artifact[name] = value.Text
 		}

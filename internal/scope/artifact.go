@@ -1,24 +1,20 @@
 package scope
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 
+	"github.com/berth-cd/berth/internal/connect/docker"
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/spec"
-	"github.com/berth-cd/berth/internal/tree"
 )
 
 // RollbackArtifact is the output, of a stage's infrastructure, that has the last good deployment's artifact.
 const RollbackArtifact = "rollbackArtifact"
 
-// images says how each type of artifact is named in a container runtime, from the fields of its spec.
+// images says how each type of artifact but DockerRegistry is named in a container runtime, from the fields of its spec.
 var images = map[string]string{
-	"DockerRegistry":         "<+registryPrefix><+imagePath>:<+tag>",
 	"Ecr":                    "<+registryId>.dkr.ecr.<+region>.amazonaws.com/<+imagePath>:<+tag>",
 	"Gcr":                    "<+registryHostname>/<+imagePath>:<+tag>",
 	"GoogleArtifactRegistry": "<+region>-docker.pkg.dev/<+project>/<+repositoryName>/<+package>:<+tag>",
@@ -70,6 +66,10 @@ func (v stageView) artifact(a spec.Artifact) any {
 			members[field.Key] = func() any { return field.Value.Value(v.root()) }
 		}
 	}
+	registry := dockerArtifact{v, a.Spec}
+	if MayAskRegistry(a) {
+		members["tag"] = computed(registry.tag)
+	}
 	for name, fields := range aliases {
 		for _, field := range fields {
 			if members[name] == nil && members[field] != nil {
@@ -77,14 +77,16 @@ func (v stageView) artifact(a spec.Artifact) any {
 			}
 		}
 	}
-	registry := v.Pipeline.Connectors[a.Spec.Get("connectorRef").String()].Spec
 	more := object{
-		"registryPrefix":         constant(registryPrefix(registry)),
-		"imagePullSecret":        constant(v.pullSecret(registry, false)),
-		"dockerConfigJsonSecret": constant(v.pullSecret(registry, true)),
+		"imagePullSecret":        registry.pullSecret(false),
+		"dockerConfigJsonSecret": registry.pullSecret(true),
 		"label":                  constant(unsupported("an image's label")),
-		"metadata":               constant(artifactMetadata(members)),
 	}
+	if a.Type == docker.Type {
+		delete(members, "digest")
+		more["image"], more["digest"] = computed(registry.image), computed(registry.digest)
+	}
+	more["metadata"] = func() any { return artifactMetadata(members, hidden{members, more}) }
 	if image, isImage := images[a.Type]; isImage {
 		more["image"] = constant(expr.Template{Text: image, Root: hidden{members, more}})
 	}
@@ -94,47 +96,14 @@ func (v stageView) artifact(a spec.Artifact) any {
 	return hidden{members, more}
 }
 
-// artifactMetadata has what can be told without asking the registry.
-func artifactMetadata(fields object) any {
+func artifactMetadata(fields object, all expr.Object) any {
 	members := object{}
 	if file := fields["path"]; file != nil {
 		members["fileName"] = constant(expr.Computed(func(e *expr.Evaluator) (any, error) { return derived(e, file(), path.Base) }))
 	}
-	digest, given := fields.Member("digest")
+	digest, given := all.Member("digest")
 	if !given {
 		digest = unsupported("a digest that the artifact does not give")
 	}
 	return hidden{members, object{"SHA": constant(digest), "SHAV2": constant(digest), "url": constant(unsupported("metadata.url"))}}
-}
-
-func registryPrefix(connector *tree.Node) string {
-	address, err := url.Parse(connector.Get("dockerRegistryUrl").String())
-	if err != nil || address.Host == "" {
-		return ""
-	}
-	return address.Host + "/"
-}
-
-// pullSecret is a Docker connector's login as Kubernetes wants it: a .dockercfg, or a .dockerconfigjson.
-func (v stageView) pullSecret(connector *tree.Node, asConfig bool) expr.Computed {
-	return func(e *expr.Evaluator) (any, error) {
-		login := connector.Get("auth", "spec")
-		if login.Get("passwordRef").IsEmpty() {
-			return nil, &expr.Error{Kind: expr.Unresolved, Err: errors.New("the artifact has no DockerRegistry connector with a username and a password")}
-		}
-		user := login.Get("username").Value(v.root())
-		if ref := login.Get("usernameRef"); !ref.IsEmpty() {
-			user = v.secretNamed(ref.Value(v.root()))
-		}
-		result, err := e.Resolve(map[string]any{"username": user, "password": v.secretNamed(login.Get("passwordRef").Value(v.root()))})
-		if err != nil || result.Unknown {
-			return expr.Unknown{}, err
-		}
-		var document any = map[string]any{connector.Get("dockerRegistryUrl").String(): result.Value}
-		if asConfig {
-			document = map[string]any{"auths": document}
-		}
-		encoded, err := json.Marshal(document)
-		return expr.Sensitive{Value: base64.StdEncoding.EncodeToString(encoded)}, err
-	}
 }

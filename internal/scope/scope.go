@@ -37,6 +37,8 @@ type Scope struct {
 	Secret func(ref string) (any, error)
 	// File reads a file of a store. It returns nil, and no error, for one that only the run can read.
 	File func(store source.Store, path string) ([]byte, error)
+	// Image is nil before there is a run.
+	Image ImageFinder
 	// Blind makes every name unknown, for a document that is read without the rest of its project.
 	Blind bool
 

@@ -78,11 +78,20 @@ func (c *compiler) artifacts(service *Service, keys artifactsKeys) {
 
 func (c *compiler) artifact(keys artifactKeys, unnamed string) Artifact {
 	for _, field := range keys.Spec.Entries() {
-		if strings.HasSuffix(field.Key, "Regex") && !field.Value.IsEmpty() {
-			c.faults.Errorf(field.At, diag.Unsupported, "Berth does not support %s, as it does not search for the newest artifact; give the exact %s", field.Key, strings.TrimSuffix(field.Key, "Regex"))
+		searched := keys.Type == "DockerRegistry" && field.Key == "tagRegex"
+		if strings.HasSuffix(field.Key, "Regex") && !field.Value.IsEmpty() && !searched {
+			c.faults.Errorf(field.At, diag.Unsupported, "Berth does not support %s for an artifact of type %s; give the exact %s", field.Key, keys.Type, strings.TrimSuffix(field.Key, "Regex"))
 		}
 	}
 	return Artifact{cmp.Or(keys.Identifier, unnamed), keys.Type, orEmpty(keys.Spec, keys.At)}
+}
+
+// Artifacts returns the primary artifact, if there is one, and the sidecars.
+func (s *Service) Artifacts() []Artifact {
+	if s.Artifact == nil {
+		return s.Sidecars
+	}
+	return append([]Artifact{*s.Artifact}, s.Sidecars...)
 }
 
 func (s *Service) addConfigFiles(items []configFileItem) {

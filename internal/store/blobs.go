@@ -81,3 +81,20 @@ func (s *Store) Pin(ctx context.Context, run, ref string) (source.Pin, bool, err
 func (s *Store) SavePin(ctx context.Context, run, ref string, pin source.Pin) error {
 	return s.execSealed(ctx, "pin", pin, `INSERT INTO pins (body, run, digest) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, s.key.Digest([]byte(ref)))
 }
+
+// Finding decodes into out what a run has learnt from outside under a name, if it has.
+func (s *Store) Finding(ctx context.Context, run, name string, out any) (bool, error) {
+	sealed, found, err := one(ctx, s, column[[]byte], `SELECT body FROM pins WHERE run = $1 AND digest = $2`, run, s.findingDigest(name))
+	if !found || err != nil {
+		return false, err
+	}
+	return true, s.Unseal("finding", sealed, out)
+}
+
+// SaveFinding records what a run has learnt under a name. The first record stands.
+func (s *Store) SaveFinding(ctx context.Context, run, name string, value any) error {
+	return s.execSealed(ctx, "finding", value, `INSERT INTO pins (body, run, digest) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, s.findingDigest(name))
+}
+
+// findingDigest keeps findings apart from Git refs, with which they share a table.
+func (s *Store) findingDigest(name string) string { return s.key.Digest([]byte("\x00" + name)) }

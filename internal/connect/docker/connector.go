@@ -1,10 +1,16 @@
-// Package docker is the connector that tells an artifact's registry and its login. Berth itself never contacts one.
+// Package docker is the connector to a registry of images, and finds an artifact's tag and digest there.
+//
+// It speaks the two requests of the OCI distribution API that this takes, and never reads a layer.
 package docker
 
 import (
+	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
+
+// Type is that of the connector, and of the artifact.
+const Type = "DockerRegistry"
 
 type spec struct {
 	URL  string `json:"dockerRegistryUrl" required:"true" doc:"The registry's URL."`
@@ -23,5 +29,15 @@ type spec struct {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: "DockerRegistry", Schema: step.SchemaOf[spec](nil)}
+	return step.ConnectorType{Type: Type, Schema: step.SchemaOf(check)}
+}
+
+func check(c step.Checker, s spec) {
+	if _, err := parseRegistry(s.URL); err != nil && step.Known(s.URL) {
+		c.Faults().Errorf(c.At("dockerRegistryUrl"), diag.Invalid, "%v", err)
+	}
+	if s.Auth.Type != "Anonymous" {
+		c.Secret(c.At("auth", "spec", "usernameRef"), s.Auth.Spec.UsernameRef)
+		c.Secret(c.At("auth", "spec", "passwordRef"), s.Auth.Spec.PasswordRef)
+	}
 }

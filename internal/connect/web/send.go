@@ -24,6 +24,8 @@ const MaxBody = 4 << 20
 type Response struct {
 	Status int    `json:"status"`
 	Body   []byte `json:"body"`
+	// Header is never recorded, as it may hold a cookie.
+	Header http.Header `json:"-"`
 }
 
 // ParseURL accepts an absolute HTTP or HTTPS URL. It escapes what a query cannot hold, such as spaces.
@@ -53,7 +55,7 @@ func Send(client *http.Client, request *http.Request) (Response, error) {
 	if len(body) > MaxBody {
 		return Response{}, fmt.Errorf("the response from %s is larger than the limit of %d MiB; ask for less, or fetch it in a script", request.URL.Host, MaxBody>>20)
 	}
-	return Response{response.StatusCode, body}, nil
+	return Response{response.StatusCode, body, response.Header}, nil
 }
 
 func transportFailure(request *http.Request, err error) error {

@@ -1,0 +1,1 @@
+echo "<+artifact.image>" >> $OUT/trace
