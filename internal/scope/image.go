@@ -42,7 +42,7 @@ func (r Resolver) FindImages() (map[string]docker.Image, error) {
 		if !MayAskRegistry(artifact) {
 			continue
 		}
-		a, e := dockerArtifact{stageView{r.Scope.of(r.owner()), r.Stage}, artifact.Spec}, &expr.Evaluator{Hide: r.Hide}
+		a, e := dockerArtifact{stageView{r.of(r.owner()), r.Stage}, artifact.Spec}, &expr.Evaluator{Hide: r.Hide}
 		query, err := a.query(e)
 		if err != nil || !query.AsksRegistry() {
 			continue
