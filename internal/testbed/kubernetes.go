@@ -86,6 +86,23 @@ func (c *Cluster) Kubectl(t testing.TB, args ...string) string {
 	return string(out)
 }
 
+// AwaitBinding waits until a user may list a core resource, as a new role binding takes a moment to count.
+func (c *Cluster) AwaitBinding(t testing.TB, user, namespace, resource string) {
+	t.Helper()
+	config := rest.CopyConfig(c.Config)
+	config.Impersonate.UserName = user
+	client, err := dynamic.NewForConfig(config)
+	if err == nil {
+		err = c.controllers.await(func(ctx context.Context) error {
+			_, err := core(client, resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+			return err
+		})
+	}
+	if err != nil {
+		t.Fatalf("testbed: %v", err)
+	}
+}
+
 // awaitServiceAccount waits for the account without which admission refuses pods.
 func (c *Cluster) awaitServiceAccount(namespace string) error {
 	return c.controllers.await(func(ctx context.Context) error {

@@ -71,8 +71,9 @@ func newSite(t *testing.T) site {
 	c := testbed.Kubernetes(t)
 	s := site{c, t, c.Namespace(t), c.Config.Host, string(c.Config.CAData)}
 	s.kubectl("create", "serviceaccount", "ci")
-	s.kubectl("create", "role", "reader", "--verb=get", "--resource=serviceaccounts")
+	s.kubectl("create", "role", "reader", "--verb=get,list", "--resource=serviceaccounts")
 	s.kubectl("create", "rolebinding", "readers", "--role=reader", "--user=ada", "--user=brief", "--serviceaccount="+s.namespace+":ci")
+	s.AwaitBinding(t, "ada", s.namespace, "serviceaccounts")
 	return s
 }
 

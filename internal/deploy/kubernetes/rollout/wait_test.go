@@ -166,6 +166,7 @@ func TestAnAccountThatMayNotReadLogs(t *testing.T) {
 	failing := s.apply(job, "migrate", "db:crash", "backoffLimit: 0,")
 	s.kubectl("create", "role", "watcher", "--verb=list,watch", "--resource=jobs,pods")
 	s.kubectl("create", "rolebinding", "watcher", "--role=watcher", "--user=watcher")
+	s.cluster.AwaitBinding(t, "watcher", s.client.Namespace, "pods")
 	s.cluster.Config.Impersonate.UserName = "watcher"
 	s.connect(s.cluster.Config, s.client.Namespace)
 	s.fails("exit code 1 .*BackoffLimitExceeded: .*limit$", failing)
