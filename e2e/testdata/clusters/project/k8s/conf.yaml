@@ -1,1 +1,1 @@
-{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, data: {tier: web}}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: conf, annotations: {harness.io/skip-versioning: "true"}}, data: {tier: web}}
