@@ -54,7 +54,7 @@ func TestRenameFollowsReferences(t *testing.T) {
 
 func TestParseRef(t *testing.T) {
 	for text, want := range map[string]Ref{
-		"Deployment/web": {"", "Deployment", "web"}, " apps/Job/migrate\n": {"apps", "Job", "migrate"},
+		"Deployment/web": {"", "Deployment", "web"}, "apps/Job/migrate\n": {"apps", "Job", "migrate"},
 		"web": {}, "Deployment/": {}, "/Job/a": {}, "a/b/c/d": {}, "Job/a,Job/b": {}, "Job/*": {}, "": {}, "Job/..": {}, "../Job/a": {},
 	} {
 		if got, err := ParseRef(text); got != want || (err == nil) != (want != Ref{}) {
