@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"text/tabwriter"
@@ -35,6 +36,8 @@ func TestMain(m *testing.M) {
 type setup struct {
 	name                                    string
 	Postgres, Backend, Approval, Terragrunt bool
+	// Strategy is "canary", "blue-green" or "helm", or empty for a rolling deployment.
+	Strategy string
 	// first starts each trial from nothing: no data, no state and no release to go back to.
 	first bool
 }
@@ -42,10 +45,10 @@ type setup struct {
 var setups = []setup{
 	{name: "sqlite-held"},
 	{name: "sqlite-first", first: true},
-	{name: "sqlite-backend-approval", Backend: true, Approval: true},
+	{name: "sqlite-backend-approval-canary", Backend: true, Approval: true, Strategy: "canary"},
 	{name: "sqlite-terragrunt", Terragrunt: true},
-	{name: "postgres-held-approval", Postgres: true, Approval: true},
-	{name: "postgres-backend", Postgres: true, Backend: true},
+	{name: "postgres-held-approval-helm", Postgres: true, Approval: true, Strategy: "helm"},
+	{name: "postgres-backend-blue-green", Postgres: true, Backend: true, Strategy: "blue-green"},
 }
 
 // TestCampaign strikes each set-up with each kind of fault, at a write that the seed picks.
@@ -84,6 +87,27 @@ func TestSweep(t *testing.T) {
 			lane := newLane(t, setups[0])
 			for at := i; at < len(points); at += lanes {
 				lane.try(false, &fault{kind: kinds[0], at: points[at]})
+			}
+			lane.finish()
+		})
+	}
+}
+
+// TestSweepOfStrategies does the same for the other ways to deploy, before each request to the cluster and each write of Helm's.
+func TestSweepOfStrategies(t *testing.T) {
+	if !*sweep {
+		t.Skip("this is part of `make soak`")
+	}
+	for _, strategy := range []string{"canary", "blue-green", "helm"} {
+		t.Run(strategy, func(t *testing.T) {
+			t.Parallel()
+			lane := newLane(t, setup{Strategy: strategy})
+			// Only a third release finds both colours there.
+			lane.try(true, nil)
+			for _, at := range lane.rehearse(false) {
+				if strings.HasSuffix(at.what, "ask the cluster") || strings.HasPrefix(at.what, "helm") {
+					lane.try(false, &fault{kind: kinds[0], at: at})
+				}
 			}
 			lane.finish()
 		})

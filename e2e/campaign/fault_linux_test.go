@@ -109,7 +109,7 @@ func (f *fault) reaches(w intercept.Write, onDisk bool) bool {
 	case strings.HasSuffix(w.Target, "-wal") && len(data) == frameHeader && !bytes.Equal(data[4:8], make([]byte, 4)),
 		!onDisk && bytes.HasSuffix(data, []byte("commit\x00")):
 		what = "commit"
-	case !onDisk && who == "berth" && bytes.HasPrefix(data, []byte{0x17, 3, 3}):
+	case !onDisk && (who == "berth" || who == "helm") && bytes.HasPrefix(data, []byte{0x17, 3, 3}):
 		what = "ask the cluster"
 	case !onDisk && bytes.Contains(data, []byte(" /net")):
 		what = "ask the backend to " + string(bytes.Fields(data)[0])

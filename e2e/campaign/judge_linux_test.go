@@ -10,11 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 )
 
 // judgeWorld requires the live release, whole, and nothing left over.
@@ -73,37 +68,53 @@ func (t trial) isExcused(file string) bool {
 // judgeClaims requires that what a failed rollback says it put back is back, and that it says what failed.
 func (t trial) judgeClaims(run report) {
 	explained := false
+	var deployed, putBack int
 	for _, step := range run.Steps {
+		isProvisioner := strings.HasPrefix(step.Type, "Terra")
+		if !strings.Contains(step.Path, "/undo_") || step.Status == "skipped" {
+			continue
+		}
+		if !isProvisioner {
+			deployed++
+		}
 		switch {
-		case !strings.HasSuffix(step.Type, "Rollback"):
 		case step.Status != "succeeded":
 			explained = explained || step.Error != ""
-		case strings.HasPrefix(step.Type, "K8s"):
-			t.judgeCluster()
-		default:
+		case isProvisioner:
 			t.judgeState()
+		default:
+			putBack++
 		}
+	}
+	if deployed > 0 && putBack == deployed {
+		t.judgeCluster()
 	}
 	if !explained {
 		t.fail("the rollback failed for no stated reason")
 	}
 }
 
+// judgeCluster requires the Service to lead to the live release's pods and no others, and those to have its Secret.
 func (t trial) judgeCluster() {
-	client, err := dynamic.NewForConfig(t.cluster.Config)
-	t.must(err)
-	login := base64.StdEncoding.EncodeToString(fmt.Append(nil, t.live, ":", t.password))
-	for resource, mark := range map[schema.GroupVersionResource]string{
-		{Group: "apps", Version: "v1", Resource: "deployments"}: fmt.Sprintf(`"image":"web:%d"`, t.live),
-		{Version: "v1", Resource: "secrets"}:                    fmt.Sprintf(`"login":%q`, login),
-	} {
-		object, err := client.Resource(resource).Namespace(t.Namespace).Get(t.t.Context(), "web", metav1.GetOptions{})
-		if t.live == 0 && (apierrors.IsNotFound(err) || err == nil && object.GetDeletionTimestamp() != nil) {
-			continue
+	get := func(objects, path string) string {
+		return t.cluster.Kubectl(t.t, "get", "-n", t.Namespace, objects, "--ignore-not-found", "-o", "jsonpath="+path)
+	}
+	if t.live == 0 {
+		if left := get("deployments,services,secrets", "{.items[*].metadata.name}"); left != "" {
+			t.fail("want no release, but the cluster has %s", left)
 		}
-		if live, _ := json.Marshal(object); err != nil || !bytes.Contains(live, []byte(mark)) {
-			t.fail("want release %d, but the cluster has %s (%v)", t.live, live, err)
-		}
+		return
+	}
+	workload := "deployments"
+	if t.Strategy == "blue-green" {
+		workload = "deployment/web-" + get("service/web", `{.spec.selector.harness\.io/color}`)
+	}
+	serving := strings.Fields(get(workload, "{..image} {..spec.replicas} {..secretRef.name}"))
+	if len(serving) != 3 || serving[0] != fmt.Sprint("web:", t.live) || serving[1] != "1" {
+		t.fail("want release %d, but the cluster has %q", t.live, serving)
+	}
+	if get("secret/"+serving[2], "{.data.login}") != base64.StdEncoding.EncodeToString(fmt.Append(nil, t.live, ":", t.password)) {
+		t.fail("the Secret %s is not that of release %d", serving[2], t.live)
 	}
 }
 

@@ -61,7 +61,7 @@ func (l *lane) must(err error) {
 }
 
 func newLane(t *testing.T, s setup) *lane {
-	testbed.Need(t, "tofu", "terragrunt")
+	testbed.Need(t, "tofu", "terragrunt", "helm")
 	l := &lane{setup: s, t: t, password: "pw" + rand.Text(), environ: testbed.Env(t), cluster: testbed.Kubernetes(t)}
 	var server string
 	server, l.clusterLink = testbed.ThroughProxy(t, l.cluster.Config.Host)

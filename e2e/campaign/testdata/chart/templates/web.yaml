@@ -12,4 +12,9 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      containers: [{name: web, image: "web:{{.Values.release}}"}]
+      containers: [{name: web, image: "web:{{.Values.release}}", envFrom: [{secretRef: {name: web}}]}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: web}, ports: [{port: 80}]}
