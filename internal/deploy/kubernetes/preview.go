@@ -157,11 +157,13 @@ func (r *release) paintAsServing(ctx context.Context, configuration []*manifest.
 func (r *release) foresee(ctx context.Context) error {
 	return each(r.Entries, func(e *entry) (err error) {
 		e.After = e.Object
-		if slices.ContainsFunc(r.Entries, e.needs) {
+		if r.definesKindOf(e) {
 			return nil
 		}
 		switch foreseen, err := r.Client.Preview(ctx, e.Object, e.Before); {
-		case cluster.IsMissingNamespace(err), cluster.IsImmutable(err):
+		case cluster.IsMissingNamespace(err):
+			r.env.Logf("Warning: only the fields of %s are checked, since its namespace does not exist yet", r.Client.Name(e.Object))
+		case cluster.IsImmutable(err):
 			r.env.Logf("Warning: %v", err)
 		case err != nil:
 			return err

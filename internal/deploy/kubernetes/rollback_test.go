@@ -146,6 +146,8 @@ func TestTimeoutThenRollbackOfAStuckStatefulSet(t *testing.T) {
 func TestNamespacesAndDefinitionsGoFirst(t *testing.T) {
 	b := newBench(t)
 	b.namespace += "-new"
+	b.fails(b.deploy("invalid", object("v1", "Namespace", b.namespace, ""), workload("Deployment", "web:1", "replicsa: 1")), step.Unknown, "replicsa")
+	b.expect("namespace/"+b.namespace, "{.kind}", "")
 	outcome := b.succeeds(b.deploy("first",
 		"{apiVersion: example.com/v1, kind: Widget, metadata: {name: one} }",
 		configMap("conf", ""),

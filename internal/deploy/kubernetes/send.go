@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
@@ -34,6 +36,9 @@ func (r *release) apply(ctx context.Context, dryRun bool) error {
 		}
 	}
 	if err := r.vet(ctx, early, dryRun); err != nil {
+		return err
+	}
+	if err := r.vetAhead(ctx, late, dryRun); err != nil {
 		return err
 	}
 	if err := r.send(ctx, foundation); err != nil {
@@ -71,6 +76,24 @@ func (r *release) vet(ctx context.Context, entries []*entry, dryRun bool) error 
 	}
 	r.env.Logf("Dry run passed for %s", count(len(entries), "object"))
 	return nil
+}
+
+// vetAhead finds what the cluster can say against entries whose namespace is yet to be made: it reads
+// an object's fields before it looks for that.
+func (r *release) vetAhead(ctx context.Context, entries []*entry, dryRun bool) error {
+	return each(entries, func(e *entry) error {
+		if !dryRun || e.Begun || r.definesKindOf(e) {
+			return nil
+		}
+		if _, err := r.Client.Preview(ctx, e.Object, nil); !cluster.IsMissingNamespace(err) && !apierrors.IsForbidden(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (r *release) definesKindOf(e *entry) bool {
+	return slices.ContainsFunc(r.Entries, func(other *entry) bool { return manifest.Defines(other.Object, e.Object) })
 }
 
 // survey reads what is live, for the entries that the release has not touched.

@@ -113,4 +113,6 @@ func TestDryRunAndDiff(t *testing.T) {
 	b.namespace += "-later"
 	b.write(configMap("conf", ""))
 	b.succeeds(b.step("look", "K8sDryRun", ""))
+	b.write(configured("web:2", "replicas: many"))
+	b.fails(b.step("look", "K8sDryRun", ""), step.Unknown, "Deployment web")
 }
