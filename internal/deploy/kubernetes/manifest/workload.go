@@ -87,3 +87,12 @@ func Budgets(o, workload *Object) bool {
 	pods, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "template", "metadata", "labels")
 	return err == nil && !selector.Empty() && selector.Matches(labels.Set(pods))
 }
+
+// ShedsClaims reports whether the object is a StatefulSet that deletes the volume claims of the pods that a scale-down removes.
+func ShedsClaims(o *Object) bool {
+	if o == nil || KindOf(o) != StatefulSet {
+		return false
+	}
+	templates, _ := mapAt(o.Object, "spec")["volumeClaimTemplates"].([]any)
+	return len(templates) > 0 && Text(o, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete"
+}
