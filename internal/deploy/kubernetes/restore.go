@@ -36,7 +36,7 @@ func (r *restorer) restore(ctx context.Context) error {
 		if u.deletes() {
 			continue
 		}
-		putBack := r.putBack
+		putBack, lost := r.putBack, r.lostClaims(u)
 		if u.pruned {
 			putBack = r.bringBack
 		}
@@ -46,6 +46,7 @@ func (r *restorer) restore(ctx context.Context) error {
 		}
 		name := r.Client.Name(restored)
 		r.env.Logf("%s restored", name)
+		errs = append(errs, lost)
 		if u.good != nil {
 			toGood = append(toGood, name)
 		} else {
@@ -84,6 +85,9 @@ func (r *restorer) putBack(ctx context.Context, u *undo) (*manifest.Object, erro
 		return nil, fmt.Errorf("%s cannot be put back: it has been deleted since this run changed it", r.Client.Name(u.Object))
 	case !isSame(live, u.uid):
 		return nil, fmt.Errorf("%s cannot be put back: it has been replaced since this run changed it", r.Client.Name(u.Object))
+	}
+	if err := r.keepClaims(u, live); err != nil {
+		return nil, err
 	}
 	if u.Before != nil {
 		after := u.After
@@ -164,8 +168,12 @@ func (r *restorer) deleteHeld(ctx context.Context) error {
 	var errs []error
 	for _, u := range slices.Backward(r.undos) {
 		asked := slices.ContainsFunc(r.done.Held, func(held heldObject) bool { return held.Address == manifest.Address(u.Object) })
-		if u.deletes() && asked {
+		switch {
+		case !asked:
+		case u.deletes():
 			errs = append(errs, r.delete(ctx, u, true))
+		default:
+			errs = append(errs, r.shedClaims(ctx, u))
 		}
 	}
 	return combine(errs)

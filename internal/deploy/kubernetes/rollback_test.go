@@ -190,3 +190,30 @@ func TestRollbackDoesNotReviveATornDownRelease(t *testing.T) {
 	}
 	b.expect("configmap/conf", "{.kind}", "")
 }
+
+func TestRollbackShedsNoClaimUnasked(t *testing.T) {
+	b := newBench(t)
+	set := func(image string, replicas int) string {
+		return workload("StatefulSet", image, fmt.Sprintf(`replicas: %d, podManagementPolicy: Parallel, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete},
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } } }]`, replicas, b.namespace))
+	}
+	for i := range 5 {
+		b.kubectl("create", "-f", b.write(object("v1", "PersistentVolume", fmt.Sprint(b.namespace, "-", i),
+			"spec: {storageClassName: "+b.namespace+", accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data} }")))
+	}
+	b.release("good", set("web:1", 1))
+	b.kubectl("scale", "statefulset/web", "--replicas=2")
+	b.succeeds(b.deploy("more", set("web:2", 3)))
+
+	wait := b.succeeds(b.rollBack("more")).Wait
+	if wait == nil || !strings.Contains(wait.Question.Message, "the storage of 1 pod of StatefulSet web") {
+		t.Fatalf("wait = %+v", wait)
+	}
+	b.expect("statefulset/web", imagePath+" {.spec.replicas}", "web:1 3")
+	b.succeeds(b.call(t.Context(), rollingUndo, step.Task{Run: "more", Undoes: []string{"roll"}, Memo: wait.Memo, Answer: &step.Answer{Approved: true}}))
+	b.expect("statefulset/web", "{.spec.replicas}", "2")
+
+	b.succeeds(b.deploy("fewer", set("web:2", 1)))
+	b.fails(b.rollBack("fewer"), step.Unknown, "their data cannot be brought back")
+	b.expect("statefulset/web", imagePath+" {.spec.replicas}", "web:1 2")
+}
