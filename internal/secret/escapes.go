@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // escapedForms returns text and what common tools make of it between quotes
@@ -32,6 +34,8 @@ func escapedForms(text string) []string {
 		EscapeLoosely(text),
 		url.User(text).String(),
 		quoted, // Terraform's plans
+		yamlEscape(text),
+		strings.ReplaceAll(text, "'", "''"), // YAML's single quotes, and SQL's
 		replaceEach(quoted, "${", "$${", "%{", "%%{"),                               // HCL source
 		strings.ReplaceAll(text, "'", `'\''`),                                       // bash -x
 		replaceEach(text, `\`, `\\`, "'", `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`), // bash's $'...'
@@ -59,6 +63,15 @@ func jsonEscape(text string, escapeHTML bool) string {
 	encoder.SetEscapeHTML(escapeHTML)
 	_ = encoder.Encode(text) // Every string can be encoded.
 	return unwrap(strings.TrimSuffix(out.String(), "\n"))
+}
+
+// yamlEscape gives what stands between YAML's double quotes.
+func yamlEscape(text string) string {
+	encoded, err := yaml.Marshal(&yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text})
+	if err != nil || !strings.HasPrefix(string(encoded), `"`) {
+		return text
+	}
+	return unwrap(strings.TrimSuffix(string(encoded), "\n"))
 }
 
 // asciiEscape writes all but ASCII as \uXXXX, as Python's JSON encoder does.

@@ -65,6 +65,8 @@ func TestMask(t *testing.T) {
 		{"HCL", `a"${b}%{c}`, `"a\"$${b}%%{c}" "a\"${b}%{c}"`, `"#" "#"`},
 		{"bash -x", "it's me", `+ echo 'it'\''s me'`, "+ echo '#'"},
 		{"bash -x with a tab", "it's\tme", `+ echo $'it\'s\tme'`, "+ echo $'#'"},
+		{"YAML in single quotes", "!it's: me", `a: '!it''s: me'`, "a: '#'"},
+		{"YAML in double quotes", "\x1bpä😀\tss\u2028x", `a: "\epä\U0001F600\tss\Lx"`, `a: "#"`},
 		{"base64", "hunter22", "aHVudGVyMjI= aHVudGVyMjI", "# #"},
 		{"symbols", "!@$%^&", "!@$%^&", "#"},
 		{"too short", "123", "123 MTIz", "123 MTIz"},

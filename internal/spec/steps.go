@@ -220,17 +220,18 @@ func (c *compiler) pairUndos() {
 	stages := AllStages(c.pipeline.Stages)
 	for i, stage := range stages {
 		for _, undo := range Leaves(slices.Concat(stage.Lists()...)) {
-			if !undoTypes[undo.Type] || undo.Undoes != nil || c.catalog.Steps[undo.Type].AlsoForward && !stage.IsRollback(undo) {
+			traits := c.catalog.Steps[undo.Type].Traits
+			if !undoTypes[undo.Type] || undo.Undoes != nil || traits.AlsoForward && !stage.IsRollback(undo) {
 				continue
 			}
-			if undo.Undoes = c.undoneBy(undo, []*Stage{stage}); undo.Undoes == nil && c.catalog.Steps[undo.Type].Deploys == "" {
+			if undo.Undoes = c.undoneBy(undo, []*Stage{stage}); undo.Undoes == nil && (traits.Deploys == "" || traits.AlsoForward) {
 				undo.Undoes = c.undoneBy(undo, slices.DeleteFunc(slices.Clone(stages[:i]), func(other *Stage) bool {
 					return other.Copy != nil && stage.Copy != nil && other.Copy.Of == stage.Copy.Of
 				}))
 			}
 			if undo.Undoes == nil && !c.hasUnreadSteps(stage) {
 				c.faults.Warnf(undo.At, diag.Reference, "this %s has no step to undo, so it will do nothing; check %s",
-					undo.Type, cmp.Or(c.catalog.Steps[undo.Type].Subject, "the stage's steps"))
+					undo.Type, cmp.Or(traits.Subject, "the stage's steps"))
 			}
 		}
 	}

@@ -75,9 +75,14 @@ func (r *release) prepareBlueGreen(ctx context.Context, spec blueGreenSpec) erro
 }
 
 // servingColor returns the colour that the primary Service is to select until the swap. One that is
-// live without a colour keeps its selector, since any colour would cut off the pods that serve now.
+// live keeps its whole selector till then, since any other might cut off the pods that serve now.
 func (r *release) servingColor(ctx context.Context, primary *manifest.Object) (string, error) {
 	live, err := r.Client.Get(ctx, primary)
+	if live != nil {
+		if err := manifest.Set(primary, selectorOf(live), "spec", "selector"); err != nil {
+			return "", err
+		}
+	}
 	switch color := colorOf(live); {
 	case live == nil:
 		return green, err

@@ -88,6 +88,14 @@ func TestSwapInALaterRunIsUndoneAlone(t *testing.T) {
 	b.expect("deployment/web-green", imagePath, "web:2")
 }
 
+func TestAnEarlierStagesOtherTargetIsNotUndone(t *testing.T) {
+	b := newBench(t)
+	b.promote("run", "", workload("Deployment", "web:1", ""), webService(80))
+	b.releaseName = "other"
+	b.succeeds(b.call(t.Context(), blueGreenUndo, step.Task{Run: "run", Place: step.Place{Stage: "later"}, InRollback: true, Undoes: []string{blueGreenDeploy, swap}}))
+	b.expectColors("blue green")
+}
+
 func TestSwapHappensOnce(t *testing.T) {
 	for _, call := range []int{0, 1} {
 		t.Run(fmt.Sprint("retried=", call > 0), func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
@@ -78,7 +79,8 @@ func (r *release) checkCanaries() error {
 // After a rolling step it leaves that to K8sRollingRollback, since the new pods may depend on it.
 func deleteCanary(ctx context.Context, env *step.Env, _ step.Common) (step.Outcome, error) {
 	if env.InRollback {
-		if began, err := hasRecorded(ctx, env); err != nil || !began {
+		revisions, err := env.RunRevisions(ctx, env.Run)
+		if err != nil || !slices.ContainsFunc(revisions, func(r ledger.Revision) bool { return slices.Contains(env.Undoes, r.Step) }) {
 			return step.Outcome{Summary: step.NothingToUndo}, err
 		}
 	}
@@ -99,10 +101,10 @@ func deleteCanary(ctx context.Context, env *step.Env, _ step.Common) (step.Outco
 	return step.Outcome{Summary: "deleted " + list(deleted)}, nil
 }
 
-// deleteCanaries deletes this run's canaries or, if it made none, the release's latest one.
+// deleteCanaries deletes this run's canaries or, if it made none and is not rolling back, the release's latest one.
 func (r *release) deleteCanaries(ctx context.Context) (names []string, err error) {
 	canaries := r.history.of(opCanary)
-	if own := canaries.ofRun(r.env.Run); len(own) > 0 {
+	if own := canaries.ofRun(r.env.Run); len(own) > 0 || r.env.InRollback {
 		canaries = own
 	} else if len(canaries) > 0 {
 		canaries = canaries[len(canaries)-1:]

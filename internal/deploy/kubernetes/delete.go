@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/diag"
@@ -92,8 +94,30 @@ func (r *release) objectsInFiles(ctx context.Context, what deletion) ([]*manifes
 	if !what.Spec.AllManifestPaths {
 		request.Files = service.CleanPaths(what.Spec.ManifestPaths)
 	}
-	err = r.renderUnnumbered(ctx, svc, request)
-	return objectsOf(r.Entries), err
+	if err := r.renderUnnumbered(ctx, svc, request); err != nil {
+		return nil, err
+	}
+	// A release applies ConfigMaps and Secrets under its number, so one with the plain name may be anybody's.
+	latest, _ := r.history.standing().deployments().last()
+	var objects, configuration []*manifest.Object
+	for _, e := range r.Entries {
+		if e.Role != numbered {
+			objects = append(objects, e.Object)
+			continue
+		}
+		versioned := manifest.Identity(e.Object)
+		versioned.SetName(manifest.Suffixed(e.Object.GetName(), strconv.Itoa(latest.Number)))
+		configuration = append(configuration, e.Object, versioned)
+	}
+	live, err := r.existing(ctx, configuration)
+	for _, o := range live {
+		if cluster.WasApplied(o) {
+			objects = append(objects, o)
+		} else {
+			r.env.Logf("%s is left alone: Berth did not apply it", r.Client.Name(o))
+		}
+	}
+	return objects, err
 }
 
 // existing returns the live form of those of some objects that exist, each once.

@@ -36,6 +36,8 @@ type revisionConfig struct {
 	// Operation, if it is empty, is opRolling.
 	Operation operation `json:"operation,omitempty"`
 	Number    int       `json:"number,omitempty"`
+	// Service, if it is empty, may have been any.
+	Service string `json:"service,omitempty"`
 	// Color is the one that a blue-green deployment went to.
 	Color string `json:"color,omitempty"`
 }
@@ -87,6 +89,11 @@ func (h history) where(keep func(revision) bool) history {
 
 func (h history) ofRun(run string) history {
 	return h.where(func(r revision) bool { return r.Run == run })
+}
+
+// ofService leaves out what other services did under the same release name, which is not this one's to prune or undo.
+func (h history) ofService(env *step.Env) history {
+	return h.where(func(r revision) bool { return r.Service == "" || r.Service == env.Target.Service || r.Destroy })
 }
 
 func (h history) of(operations ...operation) history {

@@ -26,12 +26,12 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 // bench stands in for the engine, so that a test can stop a call at an exact point. The cluster is real.
 type bench struct {
 	step.Host
-	t           *testing.T
-	cluster     *testbed.Cluster
-	namespace   string
-	kubeconfig  string
-	dir         string
-	releaseName string
+	t                    *testing.T
+	cluster              *testbed.Cluster
+	namespace            string
+	kubeconfig           string
+	dir                  string
+	service, releaseName string
 	// versioning has the keys of the manifest that say how ConfigMaps and Secrets are named.
 	versioning string
 	// onSave may veto the saving of a revision, and so cut the call off there.
@@ -65,6 +65,7 @@ func (b *bench) call(ctx context.Context, stepType string, task step.Task) step.
 		task.Spec = json.RawMessage("{}")
 	}
 	task.Type, task.Target = stepType, &step.Target{
+		Service:            b.service,
 		InfrastructureSpec: infrastructure,
 		ServiceSpec:        json.RawMessage(`{"manifests": [{"manifest": {"type": "K8sManifest", "spec": {` + b.versioning + `, "store": {"spec": {"files": ["app.yaml"]}}}}}]}`),
 	}

@@ -24,8 +24,11 @@ func (r *release) render(ctx context.Context) (copied []*manifest.Object, err er
 		return r.fill(rendered, last.Number), err
 	}
 	highest := 0
-	for _, earlier := range r.history {
+	for _, earlier := range r.all {
 		highest = max(highest, earlier.Number)
+	}
+	if latest, found := r.all.standing().deployments().last(); found && latest.ID != last.ID && latest.Service != "" && latest.Service != r.env.Target.Service {
+		r.env.Logf("Warning: service %s has deployed under this releaseName too, and K8sDelete of the release would delete both; give each its own", latest.Service)
 	}
 	rendered, err := r.renderAs(ctx, highest+1)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
@@ -122,17 +124,23 @@ func (r *release) lastingReferences(ctx context.Context, pruned []*entry) ([]man
 	configuration := where(objectsOf(pruned), manifest.IsConfiguration)
 	live, err := listBeside(ctx, r.Client, configuration, append(slices.Clone(workloadKinds), podKind)...)
 	return manifest.References(where(live, func(o *manifest.Object) bool {
-		if o.GetKind() == podKind.name {
-			return needsConfiguration(o)
-		}
-		return !slices.ContainsFunc(pruned, func(e *entry) bool { return e.Before.GetUID() == o.GetUID() && reasonToSpare(e, nil) == "" })
+		goes := func(e *entry) bool { return isPartOf(o, e.Before) && reasonToSpare(e, nil) == "" }
+		return !hasEnded(o) && !slices.ContainsFunc(pruned, goes)
 	})), err
 }
 
-// needsConfiguration reports whether a pod has yet to finish, and is not one that its workload's template speaks for.
-func needsConfiguration(pod *manifest.Object) bool {
-	phase := manifest.Text(pod, "status", "phase")
-	return pod.GetDeletionTimestamp() == nil && phase != "Succeeded" && phase != "Failed" && pod.GetLabels()["pod-template-hash"] == ""
+// hasEnded reports whether an object is being deleted, or is a pod that has finished.
+func hasEnded(live *manifest.Object) bool {
+	phase := manifest.Text(live, "status", "phase")
+	return live.GetDeletionTimestamp() != nil || phase == "Succeeded" || phase == "Failed"
+}
+
+// isPartOf reports whether a live object is a workload itself, or one of its pods.
+func isPartOf(o, workload *manifest.Object) bool {
+	replicaSet := workload.GetName() + "-" + o.GetLabels()["pod-template-hash"]
+	return o.GetUID() == workload.GetUID() || slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return owner.UID == workload.GetUID() || manifest.KindOf(workload) == manifest.Deployment && owner.Name == replicaSet
+	})
 }
 
 func reasonToSpare(e *entry, references []manifest.Reference) string {

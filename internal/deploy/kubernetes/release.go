@@ -26,8 +26,8 @@ type release struct {
 	env *step.Env
 	// revision has no ID in a step that leaves none.
 	revision revision
-	// history is all that came before the revision.
-	history history
+	// all is what came before the revision under the release's name, and history the service's part in that.
+	all, history history
 }
 
 // connect returns a release that has no objects yet, and records nothing.
@@ -43,7 +43,8 @@ func lock(ctx context.Context, env *step.Env) (*release, error) {
 		return nil, err
 	}
 	r.env.Logf("Release %s in namespace %s of %s", r.Release, r.Client.Namespace, r.Client.Server)
-	r.history, err = lockHistory(ctx, env, r.key())
+	r.all, err = lockHistory(ctx, env, r.key())
+	r.history = r.all.ofService(env)
 	return r, err
 }
 
@@ -53,7 +54,7 @@ func openRelease(ctx context.Context, env *step.Env, op operation, prepare func(
 	if err != nil {
 		return nil, err
 	}
-	r.revision = revision{env.NewRevision(r.key(), "release"), revisionConfig{Server: r.Client.Server, Operation: op}}
+	r.revision = revision{env.NewRevision(r.key(), "release"), revisionConfig{Server: r.Client.Server, Operation: op, Service: env.Target.Service}}
 	if i := slices.IndexFunc(r.history, func(other revision) bool { return other.ID == r.revision.ID }); i >= 0 {
 		r.revision, r.history = r.history[i], r.history[:i]
 		r.record, err = r.revision.load(ctx, env)
@@ -73,7 +74,8 @@ func openRelease(ctx context.Context, env *step.Env, op operation, prepare func(
 func (r *release) readHistory(ctx context.Context) error {
 	revisions, err := r.env.History(ctx, r.key())
 	if err == nil {
-		r.history, err = historyOf(revisions)
+		r.all, err = historyOf(revisions)
+		r.history = r.all.ofService(r.env)
 	}
 	return err
 }

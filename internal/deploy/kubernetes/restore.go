@@ -1,13 +1,11 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
@@ -29,127 +27,83 @@ type restorer struct {
 // restore returns objects to their earlier forms, deletes the new ones that need no consent, and
 // waits for the workloads. One object's failure does not stop the others.
 func (r *restorer) restore(ctx context.Context) error {
-	var errs []error
-	var workloads []*manifest.Object
-	var toGood, toLive []string
-	for _, u := range r.undos {
-		if u.deletes() {
-			continue
-		}
-		putBack, lost := r.putBack, r.lostClaims(u)
-		if u.pruned {
-			putBack = r.bringBack
-		}
-		restored, err := putBack(ctx, u)
-		if errs = append(errs, err); restored == nil {
-			continue
-		}
-		name := r.Client.Name(restored)
-		r.env.Logf("%s restored", name)
-		errs = append(errs, lost)
-		if u.good != nil {
-			toGood = append(toGood, name)
-		} else {
-			toLive = append(toLive, name)
-		}
-		// A colour that the run deployed to has no traffic, and may not have worked before either.
-		if manifest.IsManaged(restored) && (u.Role != colored || u.Patch != nil) {
-			workloads = append(workloads, restored)
-		}
+	var progress restoration
+	old := where(r.undos, func(u *undo) bool { return !u.deletes() })
+	r.putAllBack(ctx, &progress, where(old, func(u *undo) bool { return !directsTraffic(u) }))
+	// What took a pruned workload's place keeps the traffic until that serves again.
+	if err := r.wait(ctx, progress.revived); err != nil {
+		return errors.Join(combine(progress.errs), fmt.Errorf("made again, but not steady, so what replaced it keeps the traffic: %w", err))
 	}
+	r.putAllBack(ctx, &progress, where(old, directsTraffic))
+
 	// New configuration goes last, since the failed release's pods may need it for as long as they serve.
 	isConfiguration := func(u *undo) bool { return manifest.IsConfiguration(u.Object) }
-	errs = append(errs, r.deleteNew(ctx, where(r.undos, func(u *undo) bool { return !isConfiguration(u) })))
-	if err := rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Release: r.Release, Undoing: true}); err != nil {
+	errs := append(progress.errs, r.deleteNew(ctx, where(r.undos, func(u *undo) bool { return !isConfiguration(u) })))
+	if err := r.wait(ctx, progress.workloads); err != nil {
 		return errors.Join(combine(errs), fmt.Errorf("restored, but not steady: %w", err))
 	}
 	errs = append(errs, r.deleteNew(ctx, where(r.undos, isConfiguration)))
-	if len(toGood) > 0 {
-		r.done.Restored = append(r.done.Restored, listAre(toGood)+" back at the release of run "+r.goodRun)
+	if len(progress.toGood) > 0 {
+		r.done.Restored = append(r.done.Restored, listAre(progress.toGood)+" back at the release of run "+r.goodRun)
 	}
-	if len(toLive) > 0 {
-		r.done.Restored = append(r.done.Restored, listAre(toLive)+" back at what was live before this run")
+	if len(progress.toLive) > 0 {
+		r.done.Restored = append(r.done.Restored, listAre(progress.toLive)+" back at what was live before this run")
+	}
+	if len(progress.emptied) > 0 {
+		r.done.Restored = append(r.done.Restored, listAre(progress.emptied)+" without the old data, having been deleted before this run made it again")
 	}
 	return combine(errs)
 }
 
-// putBack returns the restored object, or nil if it failed or the run turns out not to have reached it.
-func (r *restorer) putBack(ctx context.Context, u *undo) (*manifest.Object, error) {
-	live, err := r.Client.Get(ctx, cmp.Or(u.Before, u.Object))
-	switch {
-	case err != nil:
-		return nil, err
-	case u.After == nil && u.Before == nil && live == nil, u.After == nil && live != nil && !cluster.WasApplied(live):
-		return nil, nil
-	case live == nil || live.GetDeletionTimestamp() != nil:
-		return nil, fmt.Errorf("%s cannot be put back: it has been deleted since this run changed it", r.Client.Name(u.Object))
-	case !isSame(live, u.uid):
-		return nil, fmt.Errorf("%s cannot be put back: it has been replaced since this run changed it", r.Client.Name(u.Object))
-	}
-	if err := r.keepClaims(u, live); err != nil {
-		return nil, err
-	}
-	if u.Before != nil {
-		after := u.After
-		if after == nil || after.GetAPIVersion() != u.Before.GetAPIVersion() {
-			after = live
-		}
-		live, err = r.Client.Revert(ctx, u.Before, after)
-	}
-	if err == nil && u.good != nil {
-		// What was live may have been a failed release, or an edit by hand.
-		live, err = r.applyGood(ctx, u.good.DeepCopy(), live)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot put back %w", err)
-	}
-	return live, nil
+// restoration is how far restore has come.
+type restoration struct {
+	errs []error
+	// revived are the pruned workloads that were made again, and workloads the others to wait for.
+	revived, workloads      []*manifest.Object
+	toGood, toLive, emptied []string
 }
 
-// applyGood applies a form of the last good release to a live object, whose replica count it leaves to an autoscaler that stays.
-func (r *restorer) applyGood(ctx context.Context, form, live *manifest.Object) (*manifest.Object, error) {
-	if running, _ := manifest.Replicas(live); running > 0 && manifest.HasReplicas(form) {
-		scalers, err := listBeside(ctx, r.Client, []*manifest.Object{form}, scalerKind)
-		if err != nil {
-			return nil, err
+func (r *restorer) putAllBack(ctx context.Context, progress *restoration, undos []*undo) {
+	for _, u := range undos {
+		putBack, lost := r.putBack, r.lostClaims(u)
+		if u.pruned {
+			putBack = r.bringBack
+		} else if u.inherited {
+			putBack = r.mend
 		}
-		staying := where(scalers, func(o *manifest.Object) bool {
-			return !slices.ContainsFunc(r.undos, func(u *undo) bool { return u.deletes() && u.address() == manifest.Address(o) })
-		})
-		if isScaled(form, staying) {
-			manifest.OmitReplicas(form)
+		restored, err := putBack(ctx, u)
+		if progress.errs = append(progress.errs, err); restored == nil {
+			continue
+		}
+		progress.errs = append(progress.errs, lost)
+		name := r.Client.Name(restored)
+		switch {
+		case u.Before == nil && !u.inherited && manifest.HoldsData(restored):
+			progress.emptied = append(progress.emptied, name)
+		case u.good != nil:
+			progress.toGood = append(progress.toGood, name)
+		default:
+			progress.toLive = append(progress.toLive, name)
+		}
+		r.env.Logf("%s restored", name)
+		switch {
+		case !manifest.IsManaged(restored):
+		case u.pruned:
+			progress.revived = append(progress.revived, restored)
+		// A colour that the run deployed to has no traffic, and may not have worked before either.
+		case u.Role != colored || u.Patch != nil:
+			progress.workloads = append(progress.workloads, restored)
 		}
 	}
-	form.SetUID(live.GetUID())
-	return r.Client.Update(ctx, form, live)
 }
 
-// bringBack makes a pruned object again. It returns nil if that failed, or if there is nothing to make.
-func (r *restorer) bringBack(ctx context.Context, u *undo) (*manifest.Object, error) {
-	name := r.Client.Name(u.Object)
-	if manifest.KindOf(u.Object) == manifest.Job {
-		r.env.Logf("%s was pruned, and is not made again, since it would run again", name)
-		return nil, nil
-	}
-	form := cmp.Or(u.good, u.Object).DeepCopy()
-	live, err := r.Client.Get(ctx, form)
-	switch {
-	case live == nil:
-	case live.GetDeletionTimestamp() != nil:
-		live, err = nil, r.Client.AwaitGone(ctx, live)
-	case !isSame(live, u.uid) && (!cluster.WasApplied(live) || manifest.Owner(live) != manifest.Owner(form)):
-		return nil, fmt.Errorf("%s cannot be put back: another has taken its name since this run pruned it", name)
-	}
-	if running, had := manifest.Replicas(u.Before); err == nil && had && manifest.HasReplicas(form) {
-		err = manifest.SetReplicas(form, running)
-	}
-	if err == nil {
-		live, err = r.Client.Update(ctx, form, live)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot put back %w", err)
-	}
-	return live, nil
+// directsTraffic reports whether changing the object moves requests from some pods to others.
+func directsTraffic(u *undo) bool {
+	return !u.pruned && slices.Contains([]string{"Service", "Ingress", "HTTPRoute", "GRPCRoute", "VirtualService"}, u.Object.GetKind())
+}
+
+func (r *restorer) wait(ctx context.Context, workloads []*manifest.Object) error {
+	return rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Release: r.Release, Undoing: true})
 }
 
 // deleteNew deletes those of some objects that the run created, unless that needs a person's consent.
@@ -191,7 +145,16 @@ func (r *restorer) delete(ctx context.Context, u *undo, approved bool) error {
 	case live != nil && !isSame(live, u.uid):
 		r.env.Logf("%s is left alone: it is not the one that this run created", name)
 		return nil
+	case live != nil && r.isHandedOver(u, live):
+		r.env.Logf("%s is left alone: it now belongs to the release %q", name, manifest.Owner(live))
+		return nil
 	case live != nil && live.GetDeletionTimestamp() == nil:
+		if user, err := r.otherUser(ctx, live); user != nil || err != nil {
+			if user != nil {
+				r.env.Logf("%s is left alone: %s uses it", name, r.Client.Name(user))
+			}
+			return err
+		}
 		concerns := r.plan.Review([]ledger.Change{{Address: address, Action: ledger.Delete, HoldsData: manifest.HoldsData(live)}})
 		if len(concerns) > 0 && !approved {
 			r.done.Held = append(r.done.Held, heldObject{address, name, concerns[0].Reason})
@@ -204,4 +167,19 @@ func (r *restorer) delete(ctx context.Context, u *undo, approved bool) error {
 	r.env.Logf("%s deleted", name)
 	r.done.Deleted = append(r.done.Deleted, name)
 	return nil
+}
+
+// otherUser returns a workload, if there is one, that names a shared ConfigMap or Secret and is not this release's.
+func (r *restorer) otherUser(ctx context.Context, shared *manifest.Object) (*manifest.Object, error) {
+	if !manifest.IsShared(shared) || !manifest.IsConfiguration(shared) {
+		return nil, nil
+	}
+	live, err := listBeside(ctx, r.Client, []*manifest.Object{shared}, workloadKinds...)
+	for _, o := range live {
+		isUndone := slices.ContainsFunc(r.undos, func(u *undo) bool { return u.address() == manifest.Address(o) })
+		if !isUndone && slices.ContainsFunc(manifest.References([]*manifest.Object{o}), func(to manifest.Reference) bool { return to.IsTo(shared) }) {
+			return o, nil
+		}
+	}
+	return nil, err
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -94,89 +93,6 @@ func undoPhases(ctx context.Context, env *step.Env, phases []*restorer) error {
 		}
 	}
 	return nil
-}
-
-// hasRecorded reports whether any of the steps in Undoes came as far as to record a revision.
-func hasRecorded(ctx context.Context, env *step.Env) (bool, error) {
-	revisions, err := env.RunRevisions(ctx, env.Run)
-	return slices.ContainsFunc(revisions, func(r ledger.Revision) bool { return slices.Contains(env.Undoes, r.Step) }), err
-}
-
-// planRollback returns, for each release that the run changed, a restorer for each phase. It changes
-// nothing, so a refusal of any of them leaves all as they are.
-func planRollback(ctx context.Context, env *step.Env, done *report) ([][]*restorer, error) {
-	revisions, err := env.RunRevisions(ctx, env.Run)
-	if err != nil {
-		return nil, err
-	}
-	keys := ledger.Undoable(revisions, env.Undoes)
-	if len(keys) == 0 {
-		return nil, nil
-	}
-	t, err := infra.Connect(ctx, env)
-	if err != nil {
-		return nil, err
-	}
-	releases := make([][]*restorer, len(keys))
-	for i, key := range keys {
-		h, err := lockHistory(ctx, env, key)
-		if err != nil {
-			return nil, err
-		}
-		for _, phase := range duePhases(h.standing().ofRun(env.Run), env.Undoes) {
-			r := &restorer{Target: infra.Target{Client: t.Client, Release: key.Name}, env: env, done: done}
-			if err := r.load(ctx, h, phase); err != nil {
-				return nil, err
-			}
-			releases[i] = append(releases[i], r)
-		}
-	}
-	return releases, nil
-}
-
-// duePhases goes back as far as the earliest phase in which one of some steps had a part.
-func duePhases(own history, steps []string) []history {
-	all := phases(own)
-	for i, phase := range slices.Backward(all) {
-		if slices.ContainsFunc(phase, func(r revision) bool { return slices.Contains(steps, r.Step) }) {
-			return all[:i+1]
-		}
-	}
-	return nil
-}
-
-func (r *restorer) load(ctx context.Context, h, phase history) (err error) {
-	others := h.where(func(other revision) bool {
-		return other.Run != r.env.Run || slices.ContainsFunc(phase, func(own revision) bool { return own.ID == other.ID })
-	})
-	if r.plan, err = ledger.PlanRollback(others.plain(), r.env.Run); err != nil || len(r.plan.Effects) == 0 {
-		return err
-	}
-	for _, own := range phase {
-		if own.Server != r.Client.Server {
-			return fmt.Errorf("release %s went to the cluster at %s, but the kubeconfig now leads to %s; nothing was put back", r.Release, own.Server, r.Client.Server)
-		}
-	}
-	records, err := phase.load(ctx, r.env)
-	if err != nil {
-		return err
-	}
-	var good *record
-	earlier := h.standing().where(func(other revision) bool { return other.Run != r.env.Run && other.isGoodRelease() })
-	if latest, found := earlier.last(); found && isFirstDeployment(h, phase) {
-		if good, err = latest.load(ctx, r.env); err != nil {
-			return err
-		}
-		r.goodRun = latest.Run
-	}
-	r.undos = planUndo(records, good)
-	return nil
-}
-
-// isFirstDeployment reports whether a phase is where its run left the last good release. Any other goes back to what it found.
-func isFirstDeployment(h, phase history) bool {
-	own := h.standing().ofRun(phase[0].Run).deployments()
-	return len(own) > 0 && own[0].ID == phase[0].ID
 }
 
 func (r *report) outcome() step.Outcome {

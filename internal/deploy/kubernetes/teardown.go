@@ -45,7 +45,7 @@ func deleteRelease(ctx context.Context, env *step.Env, namespaces bool) (step.Ou
 // members returns the live objects of the release: those that Berth applied, and those that Harness lists.
 // One that releases may share counts only if this release created it, or if it is a namespace.
 func (r *release) members(ctx context.Context, listed []manifest.Ref) ([]*manifest.Object, error) {
-	records, err := r.history.standing().deployments().load(ctx, r.env)
+	records, err := r.all.standing().deployments().load(ctx, r.env)
 	if err != nil {
 		return nil, err
 	}

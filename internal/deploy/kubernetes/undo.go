@@ -31,13 +31,14 @@ type undo struct {
 	uid types.UID
 	// pruned says that the phase ended by deleting the object.
 	pruned bool
+	// inherited says that not the phase but an unfinished release before it changed the object.
+	inherited bool
 	// good is the object's form in the last good release, if that has it.
 	good *manifest.Object
 }
 
-// planUndo folds a phase's records, oldest first, into one undo for each object that it changed, in
-// the order of applying. The good record may be nil.
-func planUndo(records []*record, good *record) []*undo {
+// planUndo folds a phase's records, oldest first, into one undo for each object that it changed.
+func planUndo(records []*record) []*undo {
 	var undos []*undo
 	byAddress := map[string]*undo{}
 	undoOf := func(e *entry) *undo {
@@ -56,29 +57,31 @@ func planUndo(records []*record, good *record) []*undo {
 			u.pruned, u.uid = true, e.uid()
 		}
 	}
-	if good != nil && survived(good, records) {
-		for _, e := range good.Entries {
-			if u := byAddress[e.address()]; u != nil && e.isStable() && u.isStable() {
-				u.good = e.Object
-			}
-		}
-	}
-	slices.SortStableFunc(undos, func(a, b *undo) int { return manifest.CompareTiers(a.Object, b.Object) })
 	return undos
 }
 
-// survived reports whether the run found any of a release's objects. If it found none, that release
-// was torn down, as by deleting its namespace, and is not one to return to.
-func survived(release *record, records []*record) bool {
-	existed := map[string]bool{}
-	for _, r := range slices.Backward(records) {
-		for _, e := range slices.Concat(r.Entries, r.Obsolete) {
-			if e.Begun {
-				existed[e.address()] = e.Before != nil
-			}
+// leadToGood makes undos go on from what the phase found to the last good release. What other releases
+// have done to that since, and left standing, is undone too, or the result would be a mix that never ran.
+func leadToGood(undos []*undo, good *record, since []*record) []*undo {
+	var disturbed []string
+	for _, r := range since {
+		for _, e := range slices.Concat(r.changed(), r.deleted()) {
+			disturbed = append(disturbed, e.address())
 		}
 	}
-	return slices.ContainsFunc(release.Entries, func(e *entry) bool { return existed[e.address()] })
+	for _, e := range good.Entries {
+		// A Job cannot take another form, and would run again if it were made anew.
+		if !e.isStable() || manifest.KindOf(e.Object) == manifest.Job {
+			continue
+		}
+		switch i := slices.IndexFunc(undos, func(u *undo) bool { return u.address() == e.address() }); {
+		case i >= 0 && undos[i].isStable():
+			undos[i].good = e.Object
+		case i < 0 && slices.Contains(disturbed, e.address()):
+			undos = append(undos, &undo{entry: entry{Object: e.Object, Role: e.Role}, inherited: true, good: e.Object})
+		}
+	}
+	return undos
 }
 
 func (u *undo) add(e *entry) {
