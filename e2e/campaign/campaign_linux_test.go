@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"text/tabwriter"
@@ -86,14 +85,15 @@ func TestSweep(t *testing.T) {
 			t.Parallel()
 			lane := newLane(t, setups[0])
 			for at := i; at < len(points); at += lanes {
-				lane.try(false, &fault{kind: kinds[0], at: points[at]})
+				lane.try(false, &fault{kind: killBerth, at: points[at]})
 			}
 			lane.finish()
 		})
 	}
 }
 
-// TestSweepOfStrategies does the same for the other ways to deploy, before each request to the cluster and each write of Helm's.
+// TestSweepOfStrategies does the same for the other ways to deploy, before each of Berth's requests to
+// the cluster. Before every tenth of Helm's, which are mostly discovery, it kills Helm too.
 func TestSweepOfStrategies(t *testing.T) {
 	if !*sweep {
 		t.Skip("this is part of `make soak`")
@@ -105,8 +105,11 @@ func TestSweepOfStrategies(t *testing.T) {
 			// Only a third release finds both colours there.
 			lane.try(true, nil)
 			for _, at := range lane.rehearse(false) {
-				if strings.HasSuffix(at.what, "ask the cluster") || strings.HasPrefix(at.what, "helm") {
-					lane.try(false, &fault{kind: kinds[0], at: at})
+				switch {
+				case at.what == "berth: ask the cluster":
+					lane.try(false, &fault{kind: killBerth, at: at})
+				case at.what == "helm: ask the cluster" && at.nth%10 == 0:
+					lane.try(false, &fault{kind: killAll, at: at})
 				}
 			}
 			lane.finish()

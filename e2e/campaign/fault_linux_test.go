@@ -32,10 +32,15 @@ type kind struct {
 
 func onPostgres(s setup) bool { return s.Postgres }
 
+var (
+	killBerth = kind{name: "Berth is killed", strike: func(l *lane, _ *fault) { l.kill("berth") }}
+	killAll   = kind{name: "all are killed", mayFail: true, killsTool: true, strike: func(l *lane, _ *fault) { l.kill("") }}
+)
+
 var kinds = []kind{
-	{name: "Berth is killed", strike: func(l *lane, _ *fault) { l.kill("berth") }},
+	killBerth,
 	{name: "the tool is killed", onTool: true, mayFail: true, killsTool: true, strike: func(l *lane, _ *fault) { l.kill("tofu") }},
-	{name: "all are killed", mayFail: true, killsTool: true, strike: func(l *lane, _ *fault) { l.kill("") }},
+	killAll,
 	{name: "the disk fills up", mayFail: true, strike: func(_ *lane, f *fault) { f.refusals = 1 << 30 }},
 	{name: "the disk is full for a moment", mayFail: true, strike: func(_ *lane, f *fault) { f.refusals = 1 + int(4*f.length) }},
 	{name: "the cluster is cut off", mayFail: true, strike: func(l *lane, f *fault) { f.cut(l.clusterLink) }},
