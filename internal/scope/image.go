@@ -207,7 +207,7 @@ func (a dockerArtifact) pullSecret(asConfig bool) func() any {
 		if err != nil {
 			return nil, err
 		}
-		var document any = map[string]any{q.Registry: map[string]string{"username": login.Username, "password": login.Password}}
+		var document any = map[string]any{q.LoginKey(): map[string]string{"username": login.Username, "password": login.Password}}
 		if asConfig {
 			document = map[string]any{"auths": document}
 		}

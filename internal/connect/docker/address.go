@@ -41,6 +41,19 @@ func (q Query) Name() string {
 	return address.Host + "/" + q.ImagePath
 }
 
+// LoginKey is the name under which a kubelet finds the image's login in a pull secret. It matches that
+// against the start of the image's name, except that Docker Hub's own names share one key.
+func (q Query) LoginKey() string {
+	address, err := parseRegistry(q.Registry)
+	switch {
+	case err != nil:
+		return q.Registry
+	case address.Host == "docker.io", address.Host == "index.docker.io":
+		return "https://index.docker.io/v1/"
+	}
+	return address.Host
+}
+
 // locate returns the root of the registry's API, and the repository there.
 func (q Query) locate() (root *url.URL, repository string, err error) {
 	host, repository := splitHost(q.ImagePath)
