@@ -22,8 +22,10 @@ func (c *Client) explain(ctx context.Context, subject string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case ctx.Err() != nil:
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return Interrupted(ctx, subject+": no answer yet from "+c.Server)
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: the step was stopped during a request to %s: %w", subject, c.Server, context.Cause(ctx))
 	case apierrors.IsUnauthorized(err):
 		return step.Fail(step.Authentication, "%s: the cluster at %s does not accept the credentials: %w", subject, c.Server, err)
 	case apierrors.IsForbidden(err):
