@@ -102,7 +102,13 @@ func split(text string) ([]string, error) {
 }
 
 func objection(flag string) string {
+	// One-letter flags may follow -i, for --install, in the same word.
+	if letters, found := strings.CutPrefix(flag, "-i"); found {
+		flag = "-" + strings.TrimLeft(letters, "i")
+	}
 	switch {
+	case flag == "--v", flag == "--vmodule", strings.HasPrefix(flag, "-v"):
+		return "it would print Helm's requests, with the secrets in them; remove it"
 	case flag == "--namespace", flag == "--generate-name", flag == "-g", flag == "--name-template", strings.HasPrefix(flag, "-n"),
 		strings.HasPrefix(flag, "--kube") && flag != "--kube-version":
 		return "the infrastructure says which cluster, namespace and release it is; set it there"
@@ -117,7 +123,7 @@ func objection(flag string) string {
 }
 
 // Args splits flags into words. A value that --set takes from a secret moves to a file, and a secret
-// in any other flag is refused.
+// in any other flag is refused. --debug is left out.
 func (h *Helm) Args(texts ...string) (Args, error) {
 	text := strings.Join(texts, " ")
 	secrets := standIns(text, h.env.Hidden)
@@ -130,6 +136,11 @@ func (h *Helm) Args(texts ...string) (Args, error) {
 		name, settings, joined := strings.Cut(words[i], "=")
 		isSet := name == "--set" || name == "--set-string" || name == "--set-literal"
 		switch {
+		case name == "--debug":
+			if (Args{words[i]}).Has(name) {
+				h.withhold(name)
+			}
+			continue
 		case !isSet && holdsSecret(words[i]):
 			return nil, errors.New("a flag holds a secret, which any process could then read; only --set, --set-string and --set-literal take one, so move it to a values file")
 		case !isSet || !joined && i+1 == len(words):

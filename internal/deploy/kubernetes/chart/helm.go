@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth-cd/berth/internal/proc"
@@ -74,10 +75,20 @@ func New(env *step.Env, variables map[string]string) (*Helm, error) {
 		name, _, _ := strings.Cut(entry, "=")
 		return IsReserved(name)
 	})
-	for name, place := range places {
-		environ = append(environ, name+"="+filepath.Join(dir, place))
+	h := &Helm{env: env, path: path, dir: dir, environ: environ}
+	if debug, _ := strconv.ParseBool(h.Getenv("HELM_DEBUG")); debug {
+		h.withhold("HELM_DEBUG")
 	}
-	return &Helm{env: env, path: path, dir: dir, environ: environ}, nil
+	h.environ = slices.DeleteFunc(h.environ, func(entry string) bool { return strings.HasPrefix(entry, "HELM_DEBUG=") })
+	for name, place := range places {
+		h.environ = append(h.environ, name+"="+filepath.Join(dir, place))
+	}
+	return h, nil
+}
+
+// withhold says why Helm is not to debug: it would quote and fold secrets in ways that masking misses.
+func (h *Helm) withhold(setting string) {
+	h.env.Logf("%s is not passed to Helm, which would print the values and manifests, with their secrets", setting)
 }
 
 // Kubeconfig is the path at which Helm looks for its cluster.
