@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	job = "Job"
+	job     = "Job"
+	barePod = "Pod"
 	// queueLabel marks a Job that Kueue holds suspended until there is room for it.
 	queueLabel = "kueue.x-k8s.io/queue-name"
 	// newsLag is how long the event of a Job's end, or the last status of its pod, may trail the Job itself.
@@ -24,6 +25,25 @@ func (s snapshot) jobProgress() (text string, complete bool) {
 		text += fmt.Sprintf(", %d failed", s.Status.Failed)
 	}
 	return text, s.Status.Conditions.get("Complete").Status == "True"
+}
+
+// podSnapshot shows a pod that nothing controls as a Job with one try.
+func (v *view) podSnapshot(w workload) snapshot {
+	s := snapshot{kind: job, workload: workload{Metadata: w.Metadata}}
+	p, found, _ := v.pods.get(w.Metadata.UID)
+	if !found {
+		return s
+	}
+	switch s.pods = []pod{p}; p.Status.Phase {
+	case "Succeeded":
+		s.Status.Succeeded, s.Status.Conditions = 1, conditions{{Type: "Complete", Status: "True"}}
+	case "Failed":
+		s.Status.Failed, s.Status.Conditions = 1, conditions{{Type: "Failed", Status: "True"}}
+	default:
+		s.Status.Active = 1
+	}
+	s.warnings = v.warnings(s)
+	return s
 }
 
 // jobFailure also takes FailureTarget, which comes while the Job's pods are still being stopped.
@@ -86,6 +106,9 @@ func (t *tracker) awaitsNews() bool {
 
 // jobError is nil for as long as the pod that explains the failure may still be reported.
 func (t *tracker) jobError(failure condition) error {
+	if t.object.GetKind() == barePod {
+		return fmt.Errorf("%s; it has failed", t.standing())
+	}
 	behind := !t.view.pods.listed() || failure.Reason != "DeadlineExceeded" && len(t.last.pods) > 0 && len(t.last.problems()) == 0
 	if behind && t.awaitsNews() {
 		return nil

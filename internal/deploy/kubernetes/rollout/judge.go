@@ -156,11 +156,15 @@ func (s snapshot) stalled(idle time.Duration) bool {
 
 // stuckPods returns a release's pods that a StatefulSet waits for in vain: its controller replaces
 // no pod until all are ready, even one whose template has since been taken back.
-func (s snapshot) stuckPods(release string) []pod {
+// Without a release, they are those of the failed revisions.
+func (s snapshot) stuckPods(release string, failed ...string) []pod {
 	if s.kind != "StatefulSet" || !s.observed() || s.Spec.UpdateStrategy.Type == "OnDelete" {
 		return nil
 	}
 	return slices.DeleteFunc(s.unready(), func(p pod) bool {
+		if release == "" {
+			return !slices.Contains(failed, p.Metadata.Labels["controller-revision-hash"]) || s.isCurrent(p)
+		}
 		return p.Metadata.Labels[manifest.ReleaseLabel] != release || s.isCurrent(p)
 	})
 }

@@ -105,4 +105,7 @@ func TestOnlyUnreadyPodsOfTheFailedReleaseAreStuck(t *testing.T) {
 	if stuck := s.stuckPods("web"); len(stuck) != 1 || stuck[0].Metadata.Name != "stuck" {
 		t.Errorf("stuck = %+v", stuck)
 	}
+	if stuck := s.stuckPods("", "bad", "good"); len(stuck) != 1 || stuck[0].Metadata.Name != "stuck" {
+		t.Errorf("by revision, stuck = %+v", stuck)
+	}
 }

@@ -118,6 +118,9 @@ const revisionAnnotation = "deployment.kubernetes.io/revision"
 
 // snapshot joins a workload with its pods: for a Deployment, only those of the current revision.
 func (v *view) snapshot(kind string, w workload) snapshot {
+	if kind == barePod {
+		return v.podSnapshot(w)
+	}
 	s := snapshot{kind: kind, workload: w}
 	owners, current := []workload{w}, []workload{w}
 	if kind == "Deployment" {

@@ -26,12 +26,16 @@ type Options struct {
 	// Undoing says that the workloads are going back from the release, to pods that may lack its
 	// label. An unready pod of the release that blocks a StatefulSet is then deleted.
 	Undoing bool
+	// Failed tells the release's pods where Release is empty: it has their controller-revision-hash labels.
+	Failed []string
+	// Borrowed says that another program is at work on the objects. One that it deletes is passed over.
+	Borrowed bool
 }
 
 // clockTick is how often deadlines are looked at while nothing happens. It causes no request.
 const clockTick = 200 * time.Millisecond
 
-// Knows reports whether the object is of a kind that Wait takes.
+// Knows reports whether the object is a workload that Wait takes. It also takes a Pod that is to run to its end.
 func Knows(o *manifest.Object) bool {
 	return slices.Contains([]string{manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, "Job.batch"}, manifest.KindOf(o))
 }
@@ -40,6 +44,26 @@ func Knows(o *manifest.Object) bool {
 // They are live objects, as the cluster returned them when they were last changed. The error may
 // quote a container's log, and so must be masked.
 func Wait(ctx context.Context, client *cluster.Client, workloads []*manifest.Object, options Options) error {
+	return wait(ctx, client, workloads, options, func(w *waiter) error { return cluster.Interrupted(ctx, w.standing()) })
+}
+
+// glance is how long Explain looks.
+const glance = 1500 * time.Millisecond
+
+// Explain returns what is wrong with the workloads now, as Wait would put it, or nil if it sees no reason.
+func Explain(ctx context.Context, client *cluster.Client, workloads []*manifest.Object) error {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	return wait(ctx, client, workloads, Options{Logf: func(string, ...any) {}, Borrowed: true}, func(w *waiter) error {
+		if w.pending = slices.DeleteFunc(w.pending, func(t *tracker) bool { return t.reason == "" }); len(w.pending) == 0 {
+			return nil
+		}
+		return errors.New(w.standing())
+	})
+}
+
+// wait takes its error from cutOff if ctx ends first.
+func wait(ctx context.Context, client *cluster.Client, workloads []*manifest.Object, options Options, cutOff func(*waiter) error) error {
 	watching, stop := context.WithCancel(ctx)
 	group, watching := errgroup.WithContext(watching)
 	w := &waiter{Options: options, client: client, group: group, news: make(chan struct{}, 1), views: map[string]*view{}}
@@ -58,7 +82,7 @@ func Wait(ctx context.Context, client *cluster.Client, workloads []*manifest.Obj
 		return forbidden
 	}
 	if err != nil && ctx.Err() != nil {
-		err = cluster.Interrupted(ctx, w.standing())
+		err = cutOff(w)
 		if at := slices.IndexFunc(w.pending, func(t *tracker) bool { return t.witness != witness{} }); at >= 0 {
 			return w.withLog(ctx, w.pending[at], err)
 		}
@@ -115,6 +139,9 @@ func (w *waiter) run(ctx context.Context) error {
 
 func (w *waiter) check(ctx context.Context, t *tracker) (steady bool, err error) {
 	current, found, err := t.find()
+	if err != nil && w.Borrowed {
+		return true, nil
+	}
 	if !found {
 		return false, err
 	}
@@ -167,7 +194,7 @@ func (w *waiter) othersStarting(t *tracker) bool {
 
 // unblock deletes each stuck pod once, so that one which comes back no better is left to fail the wait.
 func (w *waiter) unblock(ctx context.Context, t *tracker) error {
-	for _, p := range t.last.stuckPods(w.Release) {
+	for _, p := range t.last.stuckPods(w.Release, w.Failed...) {
 		if !w.first("delete " + t.name + p.Metadata.Name) {
 			continue
 		}
