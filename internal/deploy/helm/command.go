@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/proc"
+	"github.com/berth-cd/berth/internal/step"
 )
 
 const (
@@ -39,33 +41,73 @@ func (r *release) rejoin(ctx context.Context) error {
 
 // change runs a command on the release that outlives Berth, and then settles the release. Only then
 // does it log what Helm printed, since that may hold Secrets which the chart has just made up.
-func (r *release) change(ctx context.Context, dir, command string, args ...chart.Args) (history, error) {
+func (r *release) change(ctx context.Context, e *escort, dir, command string, args ...chart.Args) (history, error) {
 	own := chart.Args{command, r.Release, "--namespace", r.Client.Namespace}
-	if deadline, limited := ctx.Deadline(); limited {
-		own = append(own, "--timeout", (time.Until(deadline) + overtime).Round(time.Second).String())
+	switch {
+	case !e.limit.IsZero():
+		own = append(own, timeoutFlag(e.limit.Add(helmsTurn)))
+	case !r.env.Deadline.IsZero():
+		own = append(own, timeoutFlag(r.env.Deadline.Add(overtime)))
 	}
 	var stdout, stderr strings.Builder
 	cmd := r.helm.Command(dir, append(own, slices.Concat(args...)...)...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	r.commands++
 	r.env.Logf("Running helm %s", command)
-	exit, err := r.env.Exec(ctx, commandName(r.commands), cmd)
+	running, finish := e.start(ctx)
+	exit, err := r.env.Exec(running, commandName(r.commands), cmd)
+	stopped := running.Err() != nil
+	finish()
 
-	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
+	settling, cancel := afterwards(ctx)
 	defer cancel()
-	if ctx.Err() == nil {
-		settling = ctx
-	}
 	h, unsettled := r.settle(settling)
-	if printed := strings.TrimSpace(stdout.String() + stderr.String()); printed != "" && unsettled == nil {
+	if printed := strings.TrimSpace(r.withoutRendered(stdout.String()) + stderr.String()); printed != "" && unsettled == nil {
 		r.env.Logf("%s", printed)
 	}
+	r.lastCounts(settling, e.counts)
 	switch {
 	case err == nil && exit.Code == 0:
+		return h, unsettled
 	case ctx.Err() != nil:
 		err = cluster.Interrupted(ctx, "helm "+command+" had not ended")
+	case stopped && e.verdict != nil:
+		return h, errors.Join(e.verdict, unsettled)
+	case stopped:
+		err = step.Fail(step.Timeout, "helm %s had not ended when only the time for taking the release back was left", command)
 	case err == nil:
 		err = chart.Failure(command, exit.Code, stderr.String())
 	}
-	return h, errors.Join(err, unsettled)
+	if unsettled != nil {
+		return h, errors.Join(err, unsettled)
+	}
+	return h, errors.Join(err, e.explain(settling))
+}
+
+func timeoutFlag(until time.Time) string {
+	return "--timeout=" + time.Until(until).Round(time.Second).String()
+}
+
+// afterwards returns ctx or, if that has ended, a context for putting things in order.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), settleTime)
+}
+
+var renderedSection = regexp.MustCompile(`(?m)^(USER-SUPPLIED VALUES|COMPUTED VALUES|HOOKS|MANIFEST|NOTES):$`)
+
+// withoutRendered cuts from Helm's report what the chart rendered, where a secret may have any form.
+func (r *release) withoutRendered(printed string) string {
+	at := renderedSection.FindStringIndex(printed)
+	if at == nil {
+		return printed
+	}
+	report := printed[:at[0]] + "The chart's notes are not logged, since they may hold secrets; see " + r.hint("get notes") + "\n"
+	// That is the part of `helm test --logs`.
+	if logs := strings.Index(printed[at[0]:], "\nPOD LOGS: "); logs >= 0 {
+		report += printed[at[0]+logs+1:]
+	}
+	return report
 }

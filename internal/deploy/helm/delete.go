@@ -90,7 +90,7 @@ func uninstall(ctx context.Context, env *step.Env, spec deleteSpec) (step.Outcom
 	if err := env.SaveRevision(ctx, entry); err != nil {
 		return step.Outcome{}, err
 	}
-	if _, err := r.change(ctx, "", "uninstall", flags); err != nil {
+	if _, err := r.change(ctx, r.escort(h.latest()), "", "uninstall", flags); err != nil {
 		return step.Outcome{}, err
 	}
 	entry.Succeeded = true

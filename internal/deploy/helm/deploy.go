@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -23,6 +25,9 @@ type deploySpec struct {
 
 // atomicFlags are the names, in Helm 3 and 4, of a rollback by Helm itself, which nothing would guard.
 var atomicFlags = []string{"--atomic", "--rollback-on-failure"}
+
+// longestTakeBack is the most of a step's time that is kept from Helm, for doing what those flags ask.
+const longestTakeBack = 5 * time.Minute
 
 // deployer is one call of HelmDeploy.
 type deployer struct {
@@ -48,7 +53,7 @@ func deploy(ctx context.Context, env *step.Env, spec deploySpec) (step.Outcome, 
 	if err != nil {
 		return step.Outcome{}, errors.Join(err, d.takeBack(ctx, a))
 	}
-	if err := r.prove(ctx, v, a, spec.releaseKeys); err != nil {
+	if err := r.prove(ctx, v, spec.releaseKeys, rollout.Options{}); err != nil {
 		return step.Outcome{}, err
 	}
 	a.entry.Succeeded = true
@@ -79,6 +84,9 @@ func (d deployer) converge(ctx context.Context) (*attempt, *revision, error) {
 	h, err := d.settle(ctx)
 	if err != nil {
 		return nil, nil, err
+	}
+	if a != nil && len(a.Rollbacks) == 0 {
+		d.lastCounts(ctx, a.Autoscaled)
 	}
 	if a == nil || a.Made == "" || len(a.Rollbacks) == 0 && a.revision(h) != nil && a.revision(h).Info.Description == interrupted {
 		a = d.newAttempt(tries)
@@ -125,7 +133,7 @@ func (d deployer) try(ctx context.Context, a *attempt, h history) (history, erro
 	if err != nil {
 		return nil, err
 	}
-	adopted, err := d.rehearse(ctx, a, h, c, call)
+	planned, adopted, err := d.rehearse(ctx, a, h, c, call)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +146,14 @@ func (d deployer) try(ctx context.Context, a *attempt, h history) (history, erro
 		return nil, err
 	}
 	d.attempts = append(d.attempts, a)
-	return d.change(ctx, c.Dir, call.command, call.own, c.Values, call.flags, chart.Args{"--labels", attemptLabel + "=" + a.label()})
+	e := d.escort(planned)
+	e.number, e.counts = a.Number, slices.Clone(a.Autoscaled)
+	e.waits = call.atomic || waits(call.flags)
+	e.jobs = !d.spec.SkipSteadyStateCheck || call.flags.Has("--wait-for-jobs")
+	if deadline := d.env.Deadline; call.atomic && !deadline.IsZero() {
+		e.limit = deadline.Add(-min(time.Until(deadline)/3, longestTakeBack))
+	}
+	return d.change(ctx, e, c.Dir, call.command, call.own, c.Values, call.flags, chart.Args{"--labels", attemptLabel + "=" + a.label()})
 }
 
 // admit says why no revision may be added to a history.
@@ -146,7 +161,7 @@ func (d deployer) admit(h history) error {
 	switch latest := h.latest(); {
 	case latest == nil:
 	case latest.Info.Status == uninstalling:
-		return fmt.Errorf("release %s is being uninstalled; wait for that or, if its Helm has died, run %s", d.Release, d.hint("uninstall"))
+		return fmt.Errorf("release %s is being uninstalled; wait for that or, if its Helm has died, run %s", d.Release, d.hint("uninstall")+deletesAll)
 	case latest.Info.Status == failed && !d.spec.IgnoreFailed && d.attempts.maker(latest, h) == nil:
 		return fmt.Errorf("the latest revision of release %s, %d, has failed, and no run of this Berth made it; see %s, and then repair the release or set ignoreReleaseHistFailStatus: true",
 			d.Release, latest.Number, d.hint("history"))
@@ -170,6 +185,11 @@ func (d deployer) invocation(h history) (invocation, error) {
 	if call.atomic {
 		call.own = append(call.own, "--wait")
 	}
+	earlier := h.latest()
+	if call.command == "install" || h.live() == nil {
+		earlier = nil
+	}
+	call.own = append(call.own, d.applyFlags(flags, earlier)...)
 	// Given no values at all, Helm would keep those of the last revision.
 	if call.command == "upgrade" && !flags.Has("--reuse-values", "--reset-then-reuse-values") {
 		call.own = append(call.own, "--reset-values")

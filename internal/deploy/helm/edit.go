@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 // Helm deletes whatever the latest revision's manifest has and the next lacks, and no flag spares an
 // object. So for the length of a rollback, Berth edits that manifest, in a way that it can always take back.
+// It does the same to the manifest that Helm goes back to, where a replica count must stay as it is.
 const (
 	// sparedPrefix turns the lines of a document into comments.
 	sparedPrefix = "#berth-spared:"
@@ -35,6 +37,23 @@ func edited(text string, spared, lent members) string {
 		}
 	}
 	return out.String()
+}
+
+// restated returns a manifest in which some of its members, of all that it has, are as they now are in memory.
+func restated(text string, all, changed members) (string, error) {
+	var lent members
+	for _, m := range all {
+		if !changed.isIn(m.document) {
+			continue
+		}
+		form, err := json.Marshal(m.Object.Object)
+		if err != nil {
+			return "", err
+		}
+		// Each object of a list becomes a document of its own.
+		lent = append(lent, &member{document: len(lent), text: "---\n" + string(form) + "\n"})
+	}
+	return edited(text, changed, lent), nil
 }
 
 func unedited(text string) string {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ import (
 // Statuses of a revision.
 const (
 	deployed     = "deployed"
+	superseded   = "superseded"
 	failed       = "failed"
 	uninstalling = "uninstalling"
 	uninstalled  = "uninstalled"
@@ -40,6 +42,8 @@ type revision struct {
 	Config   json.RawMessage
 	Manifest string
 	Hooks    []hook
+	// ApplyMethod is "ssa" if Helm 4 applied it server-side.
+	ApplyMethod string `json:"apply_method"`
 
 	stored *manifest.Object
 }
@@ -52,6 +56,14 @@ type hook struct {
 func (v *revision) uid() string { return string(v.stored.GetUID()) }
 
 func (v *revision) isPending() bool { return strings.HasPrefix(v.Info.Status, "pending-") }
+
+// failure is how Helm describes a revision whose objects it could not apply, or that it waited for in vain.
+var failure = regexp.MustCompile(`^\w+ "[^"]*" failed`)
+
+// wasDeployed also goes by the description, since a rollback that fails supersedes a failed revision.
+func (v *revision) wasDeployed() bool {
+	return v.Info.Status == deployed || v.Info.Status == superseded && !failure.MatchString(v.Info.Description)
+}
 
 // content is the same for a revision and for one that a rollback made from it.
 func (v *revision) content() string {

@@ -3,7 +3,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 )
 
@@ -31,9 +29,32 @@ type member struct {
 
 type members []*member
 
-func (all members) has(o *manifest.Object) bool {
+// find returns the member with an object's address, or nil.
+func (all members) find(o *manifest.Object) *member {
 	address := manifest.Address(o)
-	return slices.ContainsFunc(all, func(m *member) bool { return manifest.Address(m.Object) == address })
+	if i := slices.IndexFunc(all, func(m *member) bool { return manifest.Address(m.Object) == address }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+func (all members) has(o *manifest.Object) bool { return all.find(o) != nil }
+
+// templates returns the names that Kubernetes has for the pod templates of the live StatefulSets.
+func (all members) templates() (names []string) {
+	for _, m := range all {
+		if name := templateOf(m.live); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func templateOf(live *manifest.Object) string {
+	if live == nil || manifest.KindOf(live) != manifest.StatefulSet {
+		return ""
+	}
+	return manifest.Text(live, "status", "updateRevision")
 }
 
 // members reads a manifest and the live form of its objects, and masks the Secrets among both.
@@ -88,43 +109,6 @@ func (r *release) owns(live *manifest.Object) bool {
 // isKept reports whether an object asks to outlive its release.
 func isKept(o *manifest.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(manifest.Text(o, "metadata", "annotations", "helm.sh/resource-policy")), "keep")
-}
-
-// prove waits for the workloads of a revision and runs its tests, as far as the step asks for that.
-// The attempt is the one that made the revision, or nil if a rollback did.
-func (r *release) prove(ctx context.Context, v *revision, a *attempt, keys releaseKeys) error {
-	if !keys.SkipSteadyStateCheck {
-		if err := r.await(ctx, v, a); err != nil {
-			return err
-		}
-	}
-	if !keys.RunChartTests {
-		return nil
-	}
-	flags, err := r.flags("Test", keys.CommandFlags)
-	if err == nil {
-		_, err = r.change(ctx, "", "test", flags)
-	}
-	return err
-}
-
-// await passes over the Jobs of earlier revisions, whose outcome says nothing of this one.
-func (r *release) await(ctx context.Context, v *revision, a *attempt) error {
-	all, err := r.members(ctx, v.Manifest)
-	if err != nil {
-		return err
-	}
-	var workloads []*manifest.Object
-	for _, m := range all {
-		switch managed := manifest.IsManaged(m.Object); {
-		case managed && m.live == nil:
-			return fmt.Errorf("%s was deleted during its rollout", r.Client.Name(m.Object))
-		case managed, m.live != nil && manifest.IsAwaited(m.Object) && a != nil && slices.Contains(a.Created, referenceTo(m.live)):
-			workloads = append(workloads, m.live)
-		}
-	}
-	// A chart's pods have no label of the release, so it is given no name.
-	return rollout.Wait(ctx, r.Client, workloads, rollout.Options{Logf: r.env.Logf, Undoing: a == nil})
 }
 
 // hideValues masks the secrets that an earlier run put into a revision, which Helm's errors may quote.

@@ -30,8 +30,16 @@ type attempt struct {
 	Existing map[string]bool `json:"existing,omitempty"`
 	// Created are the objects that were not, and that Helm then made.
 	Created []reference `json:"created,omitempty"`
-	// Dropped are objects with data that the release had, and that the chart no longer has.
+	// Dropped are objects with data that the release had, and that the chart no longer has or scales away.
 	Dropped []reference `json:"dropped,omitempty"`
+	// Grown has, by the address of a StatefulSet, the pods that get their first volume claims from the attempt.
+	Grown map[string]span `json:"grown,omitempty"`
+	// Autoscaled are the replica counts that Helm must not change.
+	Autoscaled []keptCount `json:"autoscaled,omitempty"`
+	// Templates are the revisions of the pod templates that the release's StatefulSets had before.
+	Templates []string `json:"templates,omitempty"`
+	// Uninstall is the UID of the latest revision while a rollback uninstalls the release.
+	Uninstall string `json:"uninstall,omitempty"`
 	// Rollbacks are those that were begun to undo the attempt.
 	Rollbacks []rollback `json:"rollbacks,omitempty"`
 	// SkipCleanup and Atomic are as its step and its flags say.
@@ -58,6 +66,8 @@ type rollback struct {
 	Content string `json:"content"`
 	// Made is the UID of its revision, once Helm has ended.
 	Made string `json:"made,omitempty"`
+	// Templates are the revisions of the StatefulSets' pod templates that it goes back from.
+	Templates []string `json:"templates,omitempty"`
 }
 
 // reference names one live object, and no namesake.

@@ -15,30 +15,29 @@ import (
 )
 
 // rehearse finds what would make an attempt fail, and notes in it what exists now. It changes nothing,
-// and returns the live objects that the release would take over.
-func (d deployer) rehearse(ctx context.Context, a *attempt, h history, c *chart.Chart, call invocation) (adopted []*manifest.Object, err error) {
+// and returns the revision that Helm would make, and the live objects that it would take over.
+func (d deployer) rehearse(ctx context.Context, a *attempt, h history, c *chart.Chart, call invocation) (planned *revision, adopted []*manifest.Object, err error) {
 	if err := d.checkStorage(ctx, call.flags.Has("--create-namespace")); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var before members
 	if live := h.live(); live != nil {
 		if err := d.hideValues(ctx, live); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if before, err = d.members(ctx, live.Manifest); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	planned, err := d.dryRun(ctx, c, call)
-	if err != nil {
-		return nil, err
+	if planned, err = d.dryRun(ctx, c, call); err != nil {
+		return nil, nil, err
 	}
 	after, err := d.members(ctx, planned.Manifest)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := after.each(func(m *member) error { return d.vet(ctx, m, after, planned) }); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	a.Existing = map[string]bool{}
 	for _, m := range after {
@@ -55,7 +54,11 @@ func (d deployer) rehearse(ctx context.Context, a *attempt, h history, c *chart.
 			a.Dropped = append(a.Dropped, referenceTo(m.live))
 		}
 	}
-	return adopted, nil
+	a.Templates = before.templates()
+	if a.Autoscaled, err = d.autoscaled(ctx, before, after, before.has); err != nil {
+		return nil, nil, err
+	}
+	return planned, adopted, d.noteClaims(ctx, a, before, after)
 }
 
 // checkStorage tries out what Helm does first: making a record in the namespace.

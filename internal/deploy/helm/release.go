@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -29,6 +30,8 @@ type release struct {
 	attempts attempts
 	// commands counts those that the call has started.
 	commands int
+	// major is the first number of Helm's version, once checkHelm has read it.
+	major int
 }
 
 // open locks the release of a name or, for "", the infrastructure's.
@@ -61,7 +64,21 @@ func open(ctx context.Context, env *step.Env, name string, keys common) (_ *rele
 		return nil, err
 	}
 	env.Logf("Release %s in namespace %s of %s", r.Release, r.Client.Namespace, r.Client.Server)
+	if ctx.Err() != nil {
+		return nil, r.leave(ctx)
+	}
 	return r, r.readLedger(ctx)
+}
+
+// leave settles the release for a step that was stopped before it could go on.
+func (r *release) leave(ctx context.Context) error {
+	settling, cancel := afterwards(ctx)
+	defer cancel()
+	err := r.readLedger(settling)
+	if err == nil {
+		_, err = r.settle(settling)
+	}
+	return errors.Join(fmt.Errorf("the step was stopped: %w", context.Cause(ctx)), err)
 }
 
 func (r *release) readLedger(ctx context.Context) (err error) {
@@ -97,8 +114,23 @@ func (r *release) checkHelm(ctx context.Context) error {
 	if found == nil {
 		return err
 	}
-	if minor, _ := strconv.Atoi(found[2]); found[1] == "2" || found[1] == "3" && minor < 13 {
+	r.major, _ = strconv.Atoi(found[1])
+	if minor, _ := strconv.Atoi(found[2]); r.major == 2 || r.major == 3 && minor < 13 {
 		return fmt.Errorf("this is Helm %s, and Berth needs 3.13 or later; install it, or set BERTH_HELM_BINARY to its path", found[0])
+	}
+	return nil
+}
+
+// applyFlags have Helm 4 overwrite the fields that others have set, as Helm 3 does. Unless the flags say
+// how to apply, it does as it did for an earlier revision, which is nil for an install.
+func (r *release) applyFlags(flags chart.Args, earlier *revision) chart.Args {
+	switch choice := flags.Value("--server-side"); {
+	case r.major < 4, choice == "false":
+	case flags.Has("--force", "--force-replace"):
+		// Helm replaces objects only from the client's side.
+		return chart.Args{"--server-side=false"}
+	case choice == "true", earlier == nil, earlier.ApplyMethod == "ssa":
+		return chart.Args{"--server-side=true", "--force-conflicts"}
 	}
 	return nil
 }

@@ -11,8 +11,11 @@ import (
 // interrupted is the description of a revision that was left pending.
 const interrupted = "Interrupted while Berth ran it"
 
+// halfUninstalled is that of one which a rollback left uninstalling.
+const halfUninstalled = "Berth's rollback did not finish uninstalling it"
+
 // settle returns the release's history, having noted in the ledger which revisions are Berth's, taken
-// back its edits, and marked as failed one of its own that is pending. No Helm of Berth's may be at work on the release.
+// back its edits, and marked as failed one of its own that is pending or half uninstalled. No Helm of Berth's may be at work on the release.
 func (r *release) settle(ctx context.Context) (history, error) {
 	h, err := r.history(ctx)
 	if err != nil {
@@ -57,6 +60,17 @@ func (r *release) settleAttempt(ctx context.Context, a *attempt, h history) erro
 			changed, a.Rollbacks[i].Made = true, v.uid()
 		}
 	}
+	if a.Uninstall != "" {
+		// Left so, it would stop every deployment until a plain uninstall, which spares nothing.
+		if v := h.find(a.Uninstall); v != nil && v.Info.Status == uninstalling {
+			r.env.Logf("Marking revision %d as failed: the rollback of run %s left it %s", v.Number, a.entry.Run, uninstalling)
+			v.Info.Status, v.Info.Description = failed, halfUninstalled
+			if err := rewrite(ctx, r.Client, v); err != nil {
+				return err
+			}
+		}
+		changed, a.Uninstall = true, ""
+	}
 	if !changed {
 		return nil
 	}
@@ -86,6 +100,9 @@ func (r *release) noteCreated(ctx context.Context, a *attempt, v *revision) erro
 	return nil
 }
 
+// deletesAll follows the advice to uninstall.
+const deletesAll = ", which deletes all of its objects, volume claims too"
+
 // checkIdle refuses a release on which somebody else's Helm is at work, or died. It must be settled.
 func (r *release) checkIdle(h history) error {
 	latest := h.latest()
@@ -94,7 +111,7 @@ func (r *release) checkIdle(h history) error {
 	}
 	fix := r.hint("rollback")
 	if len(h) == 1 {
-		fix = r.hint("uninstall")
+		fix = r.hint("uninstall") + deletesAll
 	}
 	return fmt.Errorf("revision %d of release %s is %s, and no run of this Berth made it; wait for the Helm that is at work on it or, if that has died, run %s",
 		latest.Number, r.Release, latest.Info.Status, fix)

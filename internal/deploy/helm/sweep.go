@@ -34,7 +34,7 @@ func (u *undoer) sweep(ctx context.Context, restored *revision) (err error) {
 			}
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, u.shed(ctx, kept))...)
 }
 
 // find returns the live form of an object, or nil if it is gone, going or replaced.
@@ -57,6 +57,8 @@ func (u *undoer) delete(ctx context.Context, ref reference) error {
 		u.env.Logf("%s is left in place, as its helm.sh/resource-policy asks", object.Name)
 	case !u.owns(live):
 		u.env.Logf("%s is left in place: it is no longer the release's", object.Name)
+	case manifest.HoldsData(live) && u.grown(live).From > 0:
+		return fmt.Errorf("%s is left in place: deleting it would delete volume claims from before this run", object.Name)
 	case manifest.HoldsData(live) && !u.plan.Guard.AllowDataLoss && !slices.Contains(u.approved, object):
 		u.held = append(u.held, object)
 	default:
@@ -92,7 +94,7 @@ func (u *undoer) checkData(ctx context.Context) error {
 	for _, a := range u.own {
 		for _, ref := range a.Dropped {
 			live, err := u.find(ctx, ref)
-			if err == nil && live == nil && !u.created[ref.UID] {
+			if err == nil && (live == nil || goesWithPod(live)) && !u.created[ref.UID] {
 				err = fmt.Errorf("%s held data and was deleted by this run; the data cannot be brought back", u.Client.Name(ref.object()))
 			}
 			errs = append(errs, err)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"time"
 
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -25,6 +25,8 @@ type undoer struct {
 	// own are the run's attempts that made a revision, and created is what those created, by UID.
 	own     attempts
 	created map[string]bool
+	// oversized says that a StatefulSet keeps pods until a person agrees, and shrunk that this call has taken some away.
+	oversized, shrunk bool
 }
 
 func (u *undoer) undo(ctx context.Context) error {
@@ -45,30 +47,69 @@ func (u *undoer) undo(ctx context.Context) error {
 		return err
 	}
 	var restored *revision
+	var incomplete error
 	if isNew {
-		err = u.remove(ctx, h)
+		incomplete = u.remove(ctx, h)
 	} else {
-		restored, err = u.restore(ctx, h)
+		restored, incomplete = u.restore(ctx, h)
+	}
+	if incomplete != nil && restored == nil {
+		return incomplete
+	}
+	err = errors.Join(incomplete, u.sweep(ctx, restored))
+	// The call that asked has waited already.
+	if restored != nil && (u.approved == nil || u.shrunk) {
+		err = errors.Join(err, u.confirm(ctx, restored))
+	}
+	if err == nil && len(u.held) > 0 {
+		return nil
+	}
+	if ctx.Err() == nil {
+		err = errors.Join(err, u.checkData(ctx))
 	}
 	if err != nil {
 		return err
 	}
-	if err := u.sweep(ctx, restored); err != nil {
-		return err
+	return u.markUndone(ctx)
+}
+
+// confirm proves the restored revision. Pods that a person is yet to give up may be the very ones that
+// cannot start, so they must not keep the question from being asked.
+func (u *undoer) confirm(ctx context.Context, restored *revision) error {
+	waiting := ctx
+	if u.oversized && !u.env.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, time.Until(u.env.Deadline)/2)
+		defer cancel()
 	}
-	// The call that asked has done this.
-	if restored != nil && u.approved == nil {
-		if err := u.prove(ctx, restored, nil, u.keys); err != nil {
-			return fmt.Errorf("rolled back, but: %w", err)
+	switch err := u.prove(waiting, restored, u.keys, u.goingBack(restored)); {
+	case err == nil:
+	case u.oversized && ctx.Err() == nil:
+		u.env.Logf("Warning: not steady yet: %v", err)
+	default:
+		return fmt.Errorf("rolled back, but: %w", err)
+	}
+	return nil
+}
+
+// goingBack is how to wait for the workloads of a target. A chart's pods have no label of the release,
+// so those of the failed revisions are told by their templates.
+func (u *undoer) goingBack(target *revision) rollout.Options {
+	options := rollout.Options{Undoing: true}
+	for i, a := range u.own {
+		if i > 0 || u.passesOver(target) {
+			options.Failed = append(options.Failed, a.Templates...)
+		}
+		for _, b := range a.Rollbacks {
+			options.Failed = append(options.Failed, b.Templates...)
 		}
 	}
-	if len(u.held) > 0 {
-		return nil
-	}
-	if err := u.checkData(ctx); err != nil {
-		return err
-	}
-	return u.markUndone(ctx)
+	return options
+}
+
+// passesOver reports whether what ran before this run was an earlier run's, and is not the target.
+func (u *undoer) passesOver(target *revision) bool {
+	return slices.ContainsFunc(u.attempts, func(a *attempt) bool { return a.Made == u.own[0].Live && a.Content != target.content() })
 }
 
 func (u *undoer) load(ctx context.Context) (history, error) {
@@ -128,7 +169,19 @@ func (u *undoer) remove(ctx context.Context, h history) error {
 			// Those revisions are from an earlier life of the release, and somebody chose to keep them.
 			flags = append(flags, "--keep-history")
 		}
-		if _, err := u.guarded(ctx, h.latest(), nil, "uninstall", flags); err != nil {
+		last, latest := u.own[len(u.own)-1], h.latest()
+		last.Uninstall = latest.uid()
+		if err := last.save(ctx, u.env); err != nil {
+			return err
+		}
+		current, err := u.members(ctx, latest.Manifest)
+		if err == nil {
+			err = u.guard(ctx, latest, current, nil)
+		}
+		if err == nil {
+			_, err = u.change(ctx, u.escort(latest), "", "uninstall", flags)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -136,82 +189,10 @@ func (u *undoer) remove(ctx context.Context, h history) error {
 	return nil
 }
 
-// restore returns the revision that puts the release back, having made it if need be.
-func (u *undoer) restore(ctx context.Context, h history) (*revision, error) {
-	last := u.own[len(u.own)-1]
-	latest := h.latest()
-	if latest.Info.Status == deployed && last.rolledBackTo(latest, h) {
-		u.summary = u.backAt(latest)
-		return latest, nil
-	}
-	target, err := u.target(h)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(u.hideValues(ctx, latest), u.hideValues(ctx, target), u.hideHooks(ctx, target)); err != nil {
-		return nil, err
-	}
-	flags, err := u.flags("Rollback", u.keys.CommandFlags)
-	if err != nil {
-		return nil, err
-	}
-	last.Rollbacks = append(last.Rollbacks, rollback{Number: h.next(), Content: target.content()})
-	if err := last.save(ctx, u.env); err != nil {
-		return nil, err
-	}
-	u.env.Logf("Going back to revision %d", target.Number)
-	if h, err = u.guarded(ctx, latest, target, "rollback", append(chart.Args{strconv.Itoa(target.Number)}, flags...)); err != nil {
-		return nil, err
-	}
-	if latest = h.latest(); latest == nil || !last.rolledBackTo(latest, h) {
-		return nil, fmt.Errorf("somebody else has changed release %s during its rollback; see %s", u.Release, u.hint("history"))
-	}
-	u.summary = u.backAt(latest)
-	return latest, nil
-}
-
-// good returns the last good attempt before the run's, or nil.
-func (u *undoer) good() *attempt {
-	start := slices.IndexFunc(u.entries, func(entry ledger.Revision) bool { return entry.ID == u.own[0].entry.ID })
-	entry, _ := ledger.LastGood(u.entries[:start], u.env.Run)
-	return u.attempts.find(entry.ID)
-}
-
-// target is the last good revision, or a copy of it, as far as Helm still has one. Else it is the one that was live.
-func (u *undoer) target(h history) (*revision, error) {
-	if good := u.good(); good != nil {
-		if v := h.newest(func(v *revision) bool { return v.Number < u.own[0].Number && v.content() == good.Content }); v != nil {
-			return v, nil
-		}
-		u.env.Logf("Helm no longer has the revision of run %s, the last good one", good.entry.Run)
-	}
-	if v := h.find(u.own[0].Live); v != nil {
-		return v, nil
-	}
-	return nil, fmt.Errorf("release %s cannot be put back: Helm has pruned the revisions from before this run; deploy the earlier version again, and raise --history-max", u.Release)
-}
-
-func (u *undoer) backAt(v *revision) string {
-	place := "what was live before this run"
-	if good := u.good(); good != nil && good.Content == v.content() {
-		place = "the release of run " + good.entry.Run
-	}
-	return fmt.Sprintf("release %s is back at %s, as revision %d", u.Release, place, v.Number)
-}
-
-// guarded has Helm go from the latest revision to a target or, for nil, to nothing, without its deleting
+// guard keeps Helm, on its way from the latest revision to other members or to none, from deleting
 // anything that holds data or that the run did not create.
-func (u *undoer) guarded(ctx context.Context, latest, target *revision, command string, args chart.Args) (history, error) {
-	current, err := u.members(ctx, latest.Manifest)
-	if err != nil {
-		return nil, err
-	}
-	var wanted, spared, lent members
-	if target != nil {
-		if wanted, err = u.members(ctx, target.Manifest); err != nil {
-			return nil, err
-		}
-	}
+func (u *undoer) guard(ctx context.Context, latest *revision, current, wanted members) error {
+	var spared, lent members
 	for _, m := range current {
 		switch {
 		case wanted.has(m.Object):
@@ -228,13 +209,9 @@ func (u *undoer) guarded(ctx context.Context, latest, target *revision, command 
 	}
 	// Helm 3 fails on a live object that only the target has, as when an upgrade stopped before it could delete one.
 	for _, m := range wanted {
-		i := slices.IndexFunc(current, func(c *member) bool { return manifest.Address(c.Object) == manifest.Address(m.Object) })
-		if m.live != nil && u.owns(m.live) && (i < 0 || spared.isIn(current[i].document)) {
+		if c := current.find(m.Object); m.live != nil && u.owns(m.live) && (c == nil || spared.isIn(c.document)) {
 			lent = append(lent, m)
 		}
 	}
-	if err := u.setManifest(ctx, latest, edited(latest.Manifest, spared, lent)); err != nil {
-		return nil, err
-	}
-	return u.change(ctx, "", command, args)
+	return u.setManifest(ctx, latest, edited(latest.Manifest, spared, lent))
 }
