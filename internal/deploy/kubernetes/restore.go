@@ -38,7 +38,8 @@ func (r *restorer) restore(ctx context.Context) error {
 
 	// New configuration goes last, since the failed release's pods may need it for as long as they serve.
 	isConfiguration := func(u *undo) bool { return manifest.IsConfiguration(u.Object) }
-	errs := append(progress.errs, r.deleteNew(ctx, where(r.undos, func(u *undo) bool { return !isConfiguration(u) })))
+	errs := progress.errs
+	errs = append(errs, r.deleteNew(ctx, where(r.undos, func(u *undo) bool { return !isConfiguration(u) })))
 	if err := r.wait(ctx, progress.workloads); err != nil {
 		return errors.Join(combine(errs), fmt.Errorf("restored, but not steady: %w", err))
 	}

@@ -33,8 +33,8 @@ func webService(port int) string {
 	return object("v1", "Service", "web", fmt.Sprintf("spec: {selector: {app: Deployment}, ports: [{port: %d}]}", port))
 }
 
-func job(name, image string) string {
-	return object("batch/v1", "Job", name, `spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: job, image: "`+image+`"}]} } }`)
+func migration(image string) string {
+	return object("batch/v1", "Job", "migrate", `spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: job, image: "`+image+`"}]} } }`)
 }
 
 var (
@@ -82,7 +82,7 @@ func TestConfigurationIsNumberedAndCleanedUp(t *testing.T) {
 func TestPruning(t *testing.T) {
 	b := newBench(t)
 	web := workload("Deployment", "web:1", "")
-	b.roll("1", "", web, claim, job("migrate", "migrate:1"), workload("StatefulSet", "web:1", "replicas: 2"), account("old"), account("replaced"), account("given"),
+	b.roll("1", "", web, claim, migration("migrate:1"), workload("StatefulSet", "web:1", "replicas: 2"), account("old"), account("replaced"), account("given"),
 		account("kept, annotations: {harness.io/skipPruning: true}"), account("shared, annotations: {harness.io/direct-apply: true}"))
 	b.kubectl("replace", "--force", "-f", b.write(account("replaced")))
 	b.kubectl("annotate", "--overwrite", "sa/given", "harness.io/release-name=other")
@@ -164,7 +164,7 @@ func TestStrategyTurnsToRecreate(t *testing.T) {
 
 func TestAFailedJobFailsEveryAttempt(t *testing.T) {
 	b := newBench(t)
-	b.write(job("migrate", "migrate:crash"))
+	b.write(migration("migrate:crash"))
 	b.fails(b.step("bad", rolling, ""), step.Unknown, "Job migrate")
 	b.fails(b.step("bad", rolling, ""), step.Unknown, "Job migrate")
 	b.succeeds(b.undo("bad", rollingUndo, rolling))

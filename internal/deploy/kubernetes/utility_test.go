@@ -16,7 +16,7 @@ func TestApplyLeavesTheReleaseItsMarks(t *testing.T) {
 	b := newBench(t)
 	b.roll("good", "", workload("Deployment", "web:1", ""))
 	b.versioning = numberedNames
-	b.write(workload("Deployment", "web:1", ""), configMap("conf", ""), job("migrate", "migrate:1"))
+	b.write(workload("Deployment", "web:1", ""), configMap("conf", ""), migration("migrate:1"))
 	summary := b.succeeds(b.step("next", "K8sApply", `"filePaths": ["app.yaml"]`)).Summary
 	if !strings.HasSuffix(summary, "changed 2 of 3 objects") || len(b.revisions) != 1 {
 		t.Errorf("summary = %q, with %d revisions", summary, len(b.revisions))

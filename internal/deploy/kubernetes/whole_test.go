@@ -60,9 +60,9 @@ func TestRollbackMendsWhatAnAbortedReleaseLeft(t *testing.T) {
 func TestRollbackBringsBackAGoodReleaseThatLostItsWorkload(t *testing.T) {
 	b := newBench(t)
 	b.versioning = numberedNames
-	b.roll("good", "", configured("web:1", ""), configMap("conf", ""), job("migrate", "migrate:1"))
+	b.roll("good", "", configured("web:1", ""), configMap("conf", ""), migration("migrate:1"))
 	b.kubectl("delete", "deployment/web", "job/migrate")
-	b.write(configured("web:2", ""), configMap("conf", ""), job("migrate", "migrate:2"))
+	b.write(configured("web:2", ""), configMap("conf", ""), migration("migrate:2"))
 	b.succeeds(b.step("bad", rolling, ""))
 	b.succeeds(b.undo("bad", rollingUndo, rolling))
 	b.expect("deployment/web", imagePath+" "+confPath, "web:1 conf-1")

@@ -109,7 +109,8 @@ func (t *tracker) jobError(failure condition) error {
 	if t.object.GetKind() == barePod {
 		return fmt.Errorf("%s; it has failed", t.standing())
 	}
-	behind := !t.view.pods.listed() || failure.Reason != "DeadlineExceeded" && len(t.last.pods) > 0 && len(t.last.problems()) == 0
+	unexplained := len(t.last.problems()) == 0 && (len(t.last.pods) > 0 || t.reason == "")
+	behind := !t.view.pods.listed() || failure.Reason != "DeadlineExceeded" && unexplained
 	if behind && t.awaitsNews() {
 		return nil
 	}
