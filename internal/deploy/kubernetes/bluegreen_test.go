@@ -96,6 +96,14 @@ func TestAnEarlierStagesOtherTargetIsNotUndone(t *testing.T) {
 	b.expectColors("blue green")
 }
 
+func TestAStageServiceOfTheManifestsIsUsed(t *testing.T) {
+	b := newBench(t)
+	preview := strings.Replace(webService(80), "name: web", "name: preview, annotations: {harness.io/stage-service: true}", 1)
+	b.promote("1", "", workload("Deployment", "web:1", ""), preview, webService(80))
+	b.expectNames("services", "preview web")
+	b.expectColors("green blue")
+}
+
 func TestSwapHappensOnce(t *testing.T) {
 	for _, call := range []int{0, 1} {
 		t.Run(fmt.Sprint("retried=", call > 0), func(t *testing.T) {
