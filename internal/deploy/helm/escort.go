@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 )
@@ -63,12 +64,12 @@ func (e *escort) start(ctx context.Context) (running context.Context, finish fun
 	var group sync.WaitGroup
 	group.Go(func() { e.keepCounts(running, e.counts) })
 	group.Go(func() {
-		if e.verdict = e.watch(running); e.verdict != nil && pause(running, helmsTurn) {
+		if e.verdict = e.watch(running); e.verdict != nil && cluster.Pause(running, helmsTurn) {
 			stop()
 		}
 	})
 	group.Go(func() {
-		if !e.limit.IsZero() && pause(running, time.Until(e.limit)) {
+		if !e.limit.IsZero() && cluster.Pause(running, time.Until(e.limit)) {
 			stop()
 		}
 	})
@@ -233,15 +234,5 @@ func (e *escort) logOnce(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	if _, repeated := e.logged.LoadOrStore(line, true); !repeated {
 		e.env.Logf("%s", line)
-	}
-}
-
-// pause reports whether ctx has lasted for a time.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -6,15 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 )
-
-// parallelRequests bounds the requests that a step has in flight.
-const parallelRequests = 16
 
 // member is an object in the manifest of a revision.
 type member struct {
@@ -87,17 +83,7 @@ func (r *release) members(ctx context.Context, text string) (members, error) {
 
 // each works on all members side by side, and returns the error of the first that has one.
 func (all members) each(work func(*member) error) error {
-	errs := make([]error, len(all))
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for i, m := range all {
-		group.Go(func() error {
-			errs[i] = work(m)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return cmp.Or(errs...)
+	return cmp.Or(cluster.Concurrently(all, work)...)
 }
 
 // owns reports whether Helm has marked a live object as the release's.

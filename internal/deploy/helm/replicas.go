@@ -12,11 +12,8 @@ import (
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 )
 
-const (
-	scalerKind = "HorizontalPodAutoscaler"
-	// countTick bounds how long a replica count that Helm has overwritten stays so.
-	countTick = 250 * time.Millisecond
-)
+// countTick bounds how long a replica count that Helm has overwritten stays so.
+const countTick = 250 * time.Millisecond
 
 // keptCount is the number of a workload's pods that an autoscaler has chosen.
 type keptCount struct {
@@ -58,7 +55,7 @@ func (r *release) autoscaled(ctx context.Context, from, to members, leaving func
 		}
 		scalers, listed := live[m.GetNamespace()]
 		if !listed {
-			all, err := r.Client.ListIfAllowed(ctx, "autoscaling/v2", scalerKind, m.GetNamespace(), "")
+			all, err := r.Client.ListIfAllowed(ctx, "autoscaling/v2", manifest.HorizontalPodAutoscaler, m.GetNamespace(), "")
 			if err != nil {
 				return nil, err
 			}
@@ -68,10 +65,7 @@ func (r *release) autoscaled(ctx context.Context, from, to members, leaving func
 			}
 			live[m.GetNamespace()] = scalers
 		}
-		// Kubernetes' own autoscaler does not act on a workload at zero, as KEDA's does.
-		if slices.ContainsFunc(scalers, func(o *manifest.Object) bool {
-			return manifest.Scales(o, m.Object) && (replicas(m.live) > 0 || o.GetKind() != scalerKind)
-		}) {
+		if manifest.IsAutoscaled(m.Object, replicas(m.live), scalers) {
 			counts = append(counts, keptCount{referenceTo(m.live), replicas(m.live), helmsCount(m, from)})
 		}
 	}
@@ -84,7 +78,7 @@ func isAmong(m *member, counts []keptCount) bool {
 
 // keepCounts puts back, until ctx ends, the counts that Helm overwrites. No flag makes it pass over a field.
 func (r *release) keepCounts(ctx context.Context, counts []keptCount) {
-	for len(counts) > 0 && pause(ctx, countTick) {
+	for len(counts) > 0 && cluster.Pause(ctx, countTick) {
 		for i := range counts {
 			_ = r.keepCount(ctx, &counts[i]) // lastCounts reports what lasts.
 		}

@@ -75,12 +75,8 @@ func applyFiles(ctx context.Context, env *step.Env, spec applySpec) (step.Outcom
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	svc, err := service.Of(env)
-	if err != nil {
-		return step.Outcome{}, err
-	}
 	request := service.Request{Files: service.CleanPaths(spec.FilePaths), Raw: spec.SkipRendering}
-	if err := r.renderUnnumbered(ctx, svc.With(spec.source(), spec.Overrides), request); err != nil {
+	if err := r.renderUnnumbered(ctx, request, spec.source(), spec.Overrides...); err != nil {
 		return step.Outcome{}, err
 	}
 	if err := r.fit(ctx); err != nil {
@@ -100,13 +96,17 @@ func applyFiles(ctx context.Context, env *step.Env, spec applySpec) (step.Outcom
 }
 
 // renderUnnumbered fills the entries with objects under the names written. Values files see the latest release's number.
-func (r *release) renderUnnumbered(ctx context.Context, svc service.Spec, request service.Request) error {
+// The source and the overrides are as in service.Spec.With.
+func (r *release) renderUnnumbered(ctx context.Context, request service.Request, source *service.Manifest, overrides ...service.Item) error {
+	svc, err := service.Of(r.env)
+	if err != nil {
+		return err
+	}
 	if err := r.readHistory(ctx); err != nil {
 		return err
 	}
-	latest, _ := r.history.standing().deployments().last()
-	request.Target, request.Number = r.Target, latest.Number
-	rendered, err := svc.Render(ctx, r.env, request)
+	request.Target, request.Number = r.Target, r.latestNumber()
+	rendered, err := svc.With(source, overrides).Render(ctx, r.env, request)
 	r.fill(rendered, 0)
 	return err
 }

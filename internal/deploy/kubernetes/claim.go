@@ -68,17 +68,12 @@ func (r *release) spareReplicas(ctx context.Context, live []*entry) error {
 	})
 	scalers, err := r.scalers(ctx, objectsOf(workloads))
 	for _, e := range workloads {
-		if running, _ := manifest.Replicas(e.Before); isScaled(e.Object, scalers) && (running > 0 || scalesToZero(e.Object, scalers)) {
+		if running, _ := manifest.Replicas(e.Before); manifest.IsAutoscaled(e.Object, running, scalers) {
 			r.env.Logf("%s keeps its %s, since an autoscaler sets their number", r.Client.Name(e.Object), count(int(running), "replica"))
 			manifest.OmitReplicas(e.Object)
 		}
 	}
 	return err
-}
-
-// scalesToZero reports whether the workload has an autoscaler of another kind than Kubernetes' own, such as KEDA's.
-func scalesToZero(workload *manifest.Object, scalers []*manifest.Object) bool {
-	return isScaled(workload, where(scalers, func(o *manifest.Object) bool { return o.GetKind() != scalerKind.name }))
 }
 
 // scalers returns objects among which are the autoscalers that the workloads will have once the release is in place.

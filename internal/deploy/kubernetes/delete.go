@@ -86,19 +86,14 @@ func (r *release) objectsNamed(ctx context.Context, what deletion) (objects []*m
 }
 
 func (r *release) objectsInFiles(ctx context.Context, what deletion) ([]*manifest.Object, error) {
-	svc, err := service.Of(r.env)
-	if err != nil {
-		return nil, err
-	}
 	var request service.Request
 	if !what.Spec.AllManifestPaths {
 		request.Files = service.CleanPaths(what.Spec.ManifestPaths)
 	}
-	if err := r.renderUnnumbered(ctx, svc, request); err != nil {
+	if err := r.renderUnnumbered(ctx, request, nil); err != nil {
 		return nil, err
 	}
 	// A release applies ConfigMaps and Secrets under its number, so one with the plain name may be anybody's.
-	latest, _ := r.history.standing().deployments().last()
 	var objects, configuration []*manifest.Object
 	for _, e := range r.Entries {
 		if e.Role != numbered {
@@ -106,7 +101,7 @@ func (r *release) objectsInFiles(ctx context.Context, what deletion) ([]*manifes
 			continue
 		}
 		versioned := manifest.Identity(e.Object)
-		versioned.SetName(manifest.Suffixed(e.Object.GetName(), strconv.Itoa(latest.Number)))
+		versioned.SetName(manifest.Suffixed(e.Object.GetName(), strconv.Itoa(r.latestNumber())))
 		configuration = append(configuration, e.Object, versioned)
 	}
 	live, err := r.existing(ctx, configuration)

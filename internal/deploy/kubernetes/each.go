@@ -5,33 +5,16 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 )
 
-const (
-	// parallelRequests bounds the requests that a step has in flight.
-	parallelRequests = 16
-	// shownErrors bounds a failure's message, since one cause may fail every object.
-	shownErrors = 5
-)
+// shownErrors bounds a failure's message, since one cause may fail every object.
+const shownErrors = 5
 
-// concurrently does some work for all items, and returns the error of each.
-func concurrently[T any](items []T, work func(T) error) []error {
-	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = work(item)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errs
+// each is cluster.Concurrently with its errors combined.
+func each[T any](items []T, work func(T) error) error {
+	return combine(cluster.Concurrently(items, work))
 }
-
-// each is concurrently with its errors combined.
-func each[T any](items []T, work func(T) error) error { return combine(concurrently(items, work)) }
 
 func combine(errs []error) error {
 	errs = slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return err == nil })

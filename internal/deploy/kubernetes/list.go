@@ -13,7 +13,7 @@ type kind struct{ apiVersion, name string }
 var (
 	workloadKinds = []kind{{"apps/v1", "Deployment"}, {"apps/v1", "StatefulSet"}, {"apps/v1", "DaemonSet"}, {"batch/v1", "CronJob"}}
 	podKind       = kind{"v1", "Pod"}
-	scalerKind    = kind{"autoscaling/v2", "HorizontalPodAutoscaler"}
+	scalerKind    = kind{"autoscaling/v2", manifest.HorizontalPodAutoscaler}
 	budgetKind    = kind{"policy/v1", "PodDisruptionBudget"}
 )
 

@@ -72,6 +72,12 @@ func (r *release) fill(rendered service.Rendering, number int) (copied []*manife
 	return rendered.Suffixed
 }
 
+// latestNumber is that of the service's newest release that stands, or 0.
+func (r *release) latestNumber() int {
+	latest, _ := r.history.standing().deployments().last()
+	return latest.Number
+}
+
 // liveNumber returns the highest number of which the cluster knows: from Harness's history or, where
 // that or Berth's own is lost or out of reach, from the names that the workloads use.
 func (r *release) liveNumber(ctx context.Context, configuration []*manifest.Object) (int, error) {

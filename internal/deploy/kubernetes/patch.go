@@ -66,8 +66,7 @@ func (r *release) readPatches(ctx context.Context, spec patchSpec) ([][]byte, er
 	if err := r.readHistory(ctx); err != nil {
 		return nil, err
 	}
-	latest, _ := r.history.standing().deployments().last()
-	reader := service.Reader{Env: r.env, Number: latest.Number}
+	reader := service.Reader{Env: r.env, Number: r.latestNumber()}
 	files, err := reader.Store(ctx, "the patch", spec.Source, nil, false)
 	if err != nil {
 		return nil, err

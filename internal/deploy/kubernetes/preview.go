@@ -27,11 +27,7 @@ func dryRun(ctx context.Context, env *step.Env, spec dryRunSpec) (step.Outcome, 
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	svc, err := service.Of(env)
-	if err != nil {
-		return step.Outcome{}, err
-	}
-	if err := r.renderUnnumbered(ctx, svc, service.Request{}); err != nil {
+	if err := r.renderUnnumbered(ctx, service.Request{}, nil); err != nil {
 		return step.Outcome{}, err
 	}
 	var documents []string

@@ -144,7 +144,7 @@ func (r *release) send(ctx context.Context, entries []*entry) error {
 	}
 	var failure error
 	for _, batch := range batches(entries) {
-		errs := concurrently(batch, func(e *entry) error { return r.applyOne(ctx, e) })
+		errs := cluster.Concurrently(batch, func(e *entry) error { return r.applyOne(ctx, e) })
 		for i, e := range batch {
 			untouched[e] = untouched[e] && cluster.IsRefusal(errs[i])
 			if errs[i] == nil {

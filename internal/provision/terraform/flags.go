@@ -2,15 +2,13 @@ package terraform
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-shellwords"
-
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/expr"
+	"github.com/berth-cd/berth/internal/proc"
 	"github.com/berth-cd/berth/internal/step"
 )
 
@@ -50,13 +48,9 @@ func (o option) isBackendValue() bool {
 type options []option
 
 func parseOptions(text string) (options, error) {
-	parser := shellwords.NewParser()
-	words, err := parser.Parse(text)
-	if err != nil || parser.Position >= 0 {
-		return nil, fmt.Errorf("the flags cannot be split into words; close every quotation, and quote any of ;&|<>()")
-	}
-	if len(words) > 0 && !strings.HasPrefix(words[0], "-") {
-		return nil, errors.New("flags start with a dash, as in -parallelism=5")
+	words, err := proc.SplitFlags(text, "-parallelism=5")
+	if err != nil {
+		return nil, err
 	}
 	return group(words).allowed()
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-shellwords"
-
 	"github.com/berth-cd/berth/internal/diag"
+	"github.com/berth-cd/berth/internal/proc"
 	"github.com/berth-cd/berth/internal/step"
 )
 
@@ -84,13 +83,9 @@ func (a Args) Value(name string) (value string) {
 }
 
 func split(text string) ([]string, error) {
-	parser := shellwords.NewParser()
-	words, err := parser.Parse(text)
-	if err != nil || parser.Position >= 0 {
-		return nil, errors.New("the flags cannot be split into words; close every quotation, and quote any of ;&|<>()")
-	}
-	if len(words) > 0 && !strings.HasPrefix(words[0], "-") {
-		return nil, errors.New("flags start with a dash, as in --timeout 10m")
+	words, err := proc.SplitFlags(text, "--timeout 10m")
+	if err != nil {
+		return nil, err
 	}
 	for _, word := range words {
 		name, _, _ := strings.Cut(word, "=")

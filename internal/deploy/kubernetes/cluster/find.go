@@ -52,7 +52,7 @@ func (c *Client) AwaitGone(ctx context.Context, deleted *manifest.Object) error 
 		if ctx.Err() == nil && (live == nil || live.GetUID() != deleted.GetUID()) {
 			return err
 		}
-		if !pause(ctx, delay) {
+		if !Pause(ctx, delay) {
 			return Interrupted(ctx, c.Name(deleted)+" is still being deleted; look at its finalizers")
 		}
 	}

@@ -19,11 +19,8 @@ func (c *Client) AssignNamespace(ctx context.Context, o *manifest.Object) (serve
 		return false, nil
 	case err != nil:
 		return false, err
-	case !namespaced:
-		o.SetNamespace("")
-	case o.GetNamespace() == "":
-		o.SetNamespace(c.Namespace)
 	}
+	c.Place(o, namespaced)
 	return true, nil
 }
 

@@ -36,12 +36,22 @@ func (c *Client) IsNamespaced(ctx context.Context, o *manifest.Object) (bool, er
 	return resource.Namespaced, c.explain(ctx, c.Name(o), err)
 }
 
+// Place gives an object the client's namespace if it needs one and names none, and takes away one that it cannot have.
+func (c *Client) Place(o *manifest.Object, namespaced bool) {
+	switch {
+	case !namespaced:
+		o.SetNamespace("")
+	case o.GetNamespace() == "":
+		o.SetNamespace(c.Namespace)
+	}
+}
+
 // AwaitKind waits until the cluster serves the kind of o, whose definition was just applied.
 // There is nothing to watch: the list of kinds lags behind the definition's own status.
 func (c *Client) AwaitKind(ctx context.Context, o *manifest.Object) error {
 	for deadline := time.Now().Add(30 * time.Second); ; {
 		_, err := c.IsNamespaced(ctx, o)
-		if !isUnknownKind(err) || time.Now().After(deadline) || !pause(ctx, 100*time.Millisecond) {
+		if !isUnknownKind(err) || time.Now().After(deadline) || !Pause(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}
@@ -89,14 +99,4 @@ func findKind(resources []metav1.APIResource, kind string) (metav1.APIResource, 
 		}
 	}
 	return metav1.APIResource{}, false
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -53,7 +53,7 @@ func (c *Client) Watch(ctx context.Context, query Query, observer Observer) erro
 		if time.Since(started) > lastRetry {
 			delay = firstRetry
 		}
-		if !pause(ctx, delay) {
+		if !Pause(ctx, delay) {
 			return nil
 		}
 	}

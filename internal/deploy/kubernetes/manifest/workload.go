@@ -9,6 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// HorizontalPodAutoscaler is the kind, without its group, of Kubernetes' own autoscaler.
+const HorizontalPodAutoscaler = "HorizontalPodAutoscaler"
+
 // IsManaged reports whether the object is a workload whose pods are labelled and waited for.
 func IsManaged(o *Object) bool {
 	return slices.Contains([]string{Deployment, StatefulSet, DaemonSet}, KindOf(o)) && !IsMarked(o, DirectApply)
@@ -72,6 +75,14 @@ func Scales(o, workload *Object) bool {
 	kind := Text(o, "spec", "scaleTargetRef", "kind")
 	return o.GetNamespace() == workload.GetNamespace() && Text(o, "spec", "scaleTargetRef", "name") == workload.GetName() &&
 		(kind == workload.GetKind() || kind == "" && KindOf(workload) == Deployment)
+}
+
+// IsAutoscaled reports whether one of some objects sets the replicas of a workload that runs so many.
+// Kubernetes' own autoscaler does not act on a workload at zero, as KEDA's does.
+func IsAutoscaled(workload *Object, running int64, among []*Object) bool {
+	return slices.ContainsFunc(among, func(o *Object) bool {
+		return Scales(o, workload) && (running > 0 || o.GetKind() != HorizontalPodAutoscaler)
+	})
 }
 
 // Budgets reports whether o is a PodDisruptionBudget of the workload's pods in particular.

@@ -37,7 +37,7 @@ const clockTick = 200 * time.Millisecond
 
 // Knows reports whether the object is a workload that Wait takes. It also takes a Pod that is to run to its end.
 func Knows(o *manifest.Object) bool {
-	return slices.Contains([]string{manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, "Job.batch"}, manifest.KindOf(o))
+	return slices.Contains([]string{manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, manifest.Job}, manifest.KindOf(o))
 }
 
 // Wait returns once all the workloads are steady or complete, or one has failed or is bound to.
@@ -199,9 +199,7 @@ func (w *waiter) unblock(ctx context.Context, t *tracker) error {
 			continue
 		}
 		w.Logf("%s: deleting pod %s of the failed release, which blocks its controller", t.name, p.Metadata.Name)
-		stuck := &manifest.Object{Object: map[string]any{"apiVersion": "v1", "kind": "Pod"}}
-		stuck.SetNamespace(t.object.GetNamespace())
-		stuck.SetName(p.Metadata.Name)
+		stuck := manifest.Named("v1", barePod, t.object.GetNamespace(), p.Metadata.Name)
 		stuck.SetUID(p.Metadata.UID)
 		if err := w.client.Delete(ctx, stuck); err != nil && !apierrors.IsConflict(err) {
 			return err

@@ -51,7 +51,7 @@ func (w *waiter) watch(ctx context.Context, t *tracker, all []*manifest.Object) 
 // podSelector narrows the watches of a namespace to the release, if all the pods that matter have its label.
 func (w *waiter) podSelector(namespace string, workloads []*manifest.Object) string {
 	unlabelled := func(o *manifest.Object) bool {
-		return o.GetNamespace() == namespace && manifest.Text(o, "spec", "template", "metadata", "labels", manifest.ReleaseLabel) != w.Release
+		return o.GetNamespace() == namespace && manifest.PodLabel(o, manifest.ReleaseLabel) != w.Release
 	}
 	if w.Undoing || w.Release == "" || slices.ContainsFunc(workloads, unlabelled) {
 		return ""

@@ -88,14 +88,10 @@ func place(ctx context.Context, t infra.Target, objects []*manifest.Object) erro
 	seen := map[string]bool{}
 	for _, o := range objects {
 		namespaced, err := isNamespaced(ctx, t, o, objects)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case !namespaced:
-			o.SetNamespace("")
-		case o.GetNamespace() == "":
-			o.SetNamespace(t.Client.Namespace)
 		}
+		t.Client.Place(o, namespaced)
 		if seen[manifest.Address(o)] {
 			return errors.New(t.Client.Name(o) + " is in the manifests twice; remove one")
 		}
