@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-cd/berth/internal/connect/docker"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/notify"
@@ -156,15 +155,7 @@ func (w *walk) service(stage *spec.Stage, deployer *spec.Step) {
 	if stage.Service == nil {
 		return
 	}
-	for _, artifact := range stage.Service.Artifacts() {
-		if scope.MayAskRegistry(artifact) {
-			c, schema := w.checker(stage, deployer), docker.ArtifactSchema()
-			c.run(schema, func() (any, *tree.Node) {
-				resolved := c.resolver.Resolve(artifact.Spec)
-				return schema.Decode(resolved, "the artifact's spec", &w.Faults), resolved
-			})
-		}
-	}
+	w.artifacts(stage, deployer)
 	if deployment, known := w.Catalog.Deployments[stage.Service.Type]; known {
 		c := w.checker(stage, deployer)
 		c.run(deployment.Schema, func() (any, *tree.Node) {

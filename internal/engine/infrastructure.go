@@ -129,19 +129,10 @@ func (h *host) recordArtifact(ctx context.Context, infraKey string, outputs map[
 		}
 		outputs[scope.RollbackArtifact] = last
 	}
-	// What is secret, or needs a later step's outputs, is left out.
-	artifact := map[string]string{}
-	for _, name := range []string{"identifier", "type", "image", "imagePath", "tag", "version", "digest", "path", "filePath", "bucketName"} {
-		r := h.resolution()
-		r.Image = h.knownImages(ctx)
-		if value := r.Resolve(tree.NewScalar(r.Stage.At, "<+artifact."+name+">")); !r.Faults.HasErrors() && len(r.hidden) == 0 {
-			artifact[name] = value.Text
-		}
-	}
 	env := step.Env{Task: step.Task{Run: h.run, Path: h.path, Place: step.Place{Stage: h.node.Stage}, Call: h.log.call.Number}}
 	revision := env.NewRevision(key, deploymentRevision)
 	revision.Idle, revision.Succeeded = true, true
-	if revision.Config, err = json.Marshal(artifact); err != nil {
+	if revision.Config, err = json.Marshal(h.artifactNames(ctx)); err != nil {
 		return err
 	}
 	return h.SaveRevision(ctx, revision)

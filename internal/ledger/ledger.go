@@ -85,6 +85,8 @@ type Entry struct {
 	Source string `json:"source,omitempty"`
 	// Prepared is what the tool made of the newest configuration before planning, for the next run to reuse.
 	Prepared *Preparation `json:"prepared,omitempty"`
+	// HostKey is the public key that an SSH host showed when it was first used, as a line of a .pub file.
+	HostKey string `json:"hostKey,omitempty"`
 	// Commits are the Git commits that were applied, oldest first.
 	Commits []string `json:"commits,omitempty"`
 }

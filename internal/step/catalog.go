@@ -13,6 +13,8 @@ type Deployment struct {
 	Type string
 	// FileNames are the names that its steps give to Host.Render for the service's files.
 	FileNames []string
+	// CopiesArtifact has an artifact that is a file looked up before the stage deploys anything.
+	CopiesArtifact bool
 	Schema
 }
 

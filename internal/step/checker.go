@@ -24,6 +24,8 @@ type Checker interface {
 	Connector(at diag.Pos, ref string, types ...string)
 	// Credential checks that ref is a sound secret document of the given type, or else a secret that is set.
 	Credential(at diag.Pos, ref, typ string)
+	// ArtifactFile checks that the stage's primary artifact is one for which Host.Artifact has a file.
+	ArtifactFile(at diag.Pos)
 	// Publishes declares all the step's outputs, so that expressions which read them are checked.
 	Publishes(outputs map[string]any)
 	// Notes is shared by all checks of one pipeline, for a step to leave outputs that a later one inherits.

@@ -39,6 +39,10 @@ type Host interface {
 	Connector(ctx context.Context, ref string) (Connector, error)
 	// Credential returns the secret document of that name, such as an SSHKey, if the project has one.
 	Credential(ctx context.Context, ref string) (Connector, bool, error)
+	// Artifact returns the file of the stage's primary artifact, the same each time in one run.
+	Artifact(ctx context.Context) (ArtifactFile, error)
+	// Download returns the request, with today's credentials, for a file that this run or an earlier one found.
+	Download(ctx context.Context, file ArtifactFile) (Download, error)
 	// Lock waits until the stage holds the key's lock. It fails at once if the owner is not at work.
 	Lock(ctx context.Context, key ledger.Key, hold Hold) error
 }
