@@ -38,6 +38,13 @@ func Load(ctx context.Context, access Access, ref string) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
+	if kind := d.Auth.Spec.Type; kind == password || kind == agent {
+		return Key{}, fmt.Errorf("the secret %q has the credentialType %s, which serves only to log in to hosts; name one with KeyReference or KeyPath", ref, kind)
+	}
+	return d.key(ctx, access, ref)
+}
+
+func (d document) key(ctx context.Context, access Access, ref string) (Key, error) {
 	text, passphrase, err := d.Auth.Spec.read(ctx, access)
 	if err != nil {
 		return Key{}, fmt.Errorf("the SSH key %q: %w", ref, err)
@@ -68,7 +75,7 @@ func findDocument(ctx context.Context, access Access, ref string) (document, err
 }
 
 func (c credential) read(ctx context.Context, access Access) (key, passphrase string, err error) {
-	if c.Type == "KeyPath" {
+	if c.Type == keyPath {
 		key, err = readKeyFile(c.Spec.KeyPath)
 	} else {
 		key, err = access.Secret(ctx, c.Spec.Key)

@@ -55,6 +55,8 @@ func TestLoad(t *testing.T) {
 		"wrong phrase": {credential: withPhrase, key: locked, phrase: "other", failure: "does not open"},
 		"no phrase":    {key: locked, failure: "needs a passphrase"},
 		"no key":       {key: "ssh-ed25519 AAAA", failure: "not the .pub"},
+		"password":     {credential: "credentialType: Password, spec: {password: phrase}", failure: "only to log in to hosts"},
+		"agent":        {credential: "credentialType: Agent", failure: "only to log in to hosts"},
 		"no file":      {credential: "credentialType: KeyPath, spec: {keyPath: ~/none}", failure: "no such file"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +91,8 @@ func TestFaults(t *testing.T) {
 	for credential, want := range map[string]diag.Code{
 		"credentialType: KeyReference, spec: {keyPath: id}": diag.Required,
 		"credentialType: KeyPath, spec: {key: id}":          diag.Required,
-		"credentialType: Password, spec: {password: p}":     diag.Unsupported,
+		"credentialType: KeyPath":                           diag.Required,
+		"credentialType: Password, spec: {userName: u}":     diag.Required,
 	} {
 		if _, faults := decode(credential); len(faults) != 1 || faults[0].Code != want {
 			t.Errorf("%s gave %v, want one fault of kind %s", credential, faults, want)
