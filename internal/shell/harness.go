@@ -8,8 +8,7 @@ import (
 )
 
 // captureHarness sources the script ($0), and as it ends writes the variables named in $2... to the
-// file $1. A script may replace the EXIT trap, so the end of the file and `exit` save them too.
-// Tracing is off while they are saved, or `set -x` would print a secret before it is known to be one.
+// file $1.
 const captureHarness = `__berth_file=$1; shift; __berth_names=("$@"); set --
 __berth_save() {
 	[ "$BASH_SUBSHELL" = 0 ] || return 0
@@ -18,7 +17,12 @@ __berth_save() {
 		[ -z "${!__berth_name+set}" ] || printf '%s\0%s\0' "$__berth_name" "${!__berth_name}"
 	done >| "$__berth_file"
 }
-exit() {
+` + SourceAndSave
+
+// SourceAndSave is Bash that sources the script ($0), and calls the function __berth_save as it ends.
+// A script may replace the EXIT trap, so the end of the file and `exit` call it too.
+// Tracing is off meanwhile, or `set -x` would print a secret before it is known to be one.
+const SourceAndSave = `exit() {
 	{ local __berth_code=${1-$?}; set +x; __berth_save; } 2>/dev/null
 	builtin exit "$__berth_code"
 }
