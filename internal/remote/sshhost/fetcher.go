@@ -18,6 +18,7 @@ import (
 // fetchToTemp prints the response's headers, and what Berth needs to judge the file. Its blanks are
 // curl's settings, wget's, wget's URL, and the command for the checksum. They go by here-documents,
 // as printf is not built into every sh. BusyBox's wget would need them as arguments, so it is not used.
+// GNU's takes settings only from a regular file, which loses its name before it gets any.
 // The end of standard input stops the request.
 const fetchToTemp = `exec 3<&0
 if command -v curl >/dev/null 2>&1; then
@@ -28,9 +29,10 @@ END
 else
 	case $(wget --version 2>/dev/null) in 'GNU Wget 1.2'*) ;; *) fail 'the host has neither curl nor GNU Wget 1.20 or later; install curl, or copy the file to the host' ;; esac
 	tool=wget
-	wget --config=/dev/fd/4 -q -S --tries=1 --max-redirect=0 --connect-timeout=30 --read-timeout=120 -O "$temp" -i - 2>&1 4<<'END' <<'END' &
+	settings=$(mktemp "$temp-XXXXXX") && exec 4>"$settings" && rm -f "$settings" && cat >&4 <<'END' || exit
 %s
 END
+	wget --config=/dev/fd/4 -q -S --tries=1 --max-redirect=0 --connect-timeout=30 --read-timeout=120 -O "$temp" -i - 2>&1 <<'END' &
 %s
 END
 fi
