@@ -11,7 +11,8 @@ import (
 
 // saveAsRecords takes the token, a limit and the variables' names. It sends the values in pieces that
 // fit a record, by a descriptor that the script is unlikely to redirect. Bash copies a whole value to
-// take a piece of it, hence the two loops. Before version 4 it cannot source a pipe.
+// take a piece of it, hence the two loops. Before version 4 it cannot source a pipe, so there a
+// here-string, which is a file without a name, takes the pipe's place.
 const saveAsRecords = `__berth_token=$1 __berth_limit=$2; shift 2; __berth_names=("$@"); set --; exec 187>&1; __berth_save() {
 	[ "$BASH_SUBSHELL" = 0 ] || return 0
 	local LC_ALL=C __berth_name __berth_value __berth_block __berth_i __berth_j
@@ -29,7 +30,7 @@ const saveAsRecords = `__berth_token=$1 __berth_limit=$2; shift 2; __berth_names
 	done
 	builtin printf '\036%ssaved\n' "$__berth_token"
 } >&187
-[ "$BASH_VERSINFO" -ge 4 ] || .() { unset -f .; eval "$(<"$0")"; }
+[ "$BASH_VERSINFO" -ge 4 ] || eval "exec ${0##*/}"'<<<"$(<"$0")"'
 `
 
 func captureArguments(names []string) (string, error) {

@@ -12,8 +12,10 @@ import (
 
 // chorePrelude starts each program for sh. As that ends, it removes the file $temp, if there is one.
 // A failure's reason is the last line on standard error, where the C locale keeps it recognisable.
+// mksh must be told that a number with a leading 0 is octal.
 const chorePrelude = `say() { printf '\036%s%s\n' "$__berth" "$1"; }
 fail() { echo "$1" >&2; exit 1; }
+case $KSH_VERSION in *MIRBSD*) set -o posix ;; esac
 temp=
 trap 'code=$?; trap "" HUP INT PIPE TERM; [ -z "$temp" ] || rm -f "$temp"; say "end $code"; say end >&2' EXIT
 trap 'exit 1' HUP INT PIPE TERM

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -95,6 +97,20 @@ func TestKeyAndCertificate(t *testing.T) {
 	f.logInBy("Password", "password", "key")
 	_, err = f.dial()
 	wantKeyRefused(t, err, false, "for no password", "publickey")
+}
+
+func TestUserIsTheLocalOneByDefault(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.Configure("LogLevel DEBUG")
+	f.fleet.User = ""
+	f.logInBy("KeyPath", "keyPath", f.fleet.KeyFile)
+	local, err := user.Current()
+	must(t, err)
+	// Whether it is let in depends on who runs the tests.
+	if _, _ = f.dial(); !strings.Contains(f.Log(), "for user "+local.Username+" ") {
+		t.Errorf("%s did not try to log in:\n%s", local.Username, f.Log())
+	}
 }
 
 func TestAgent(t *testing.T) {
