@@ -56,8 +56,7 @@ Subsystem sftp internal-sftp
 // SSHHosts starts n hosts, which last until the test ends.
 func SSHHosts(t testing.TB, n int) *SSHFleet {
 	t.Helper()
-	// Not t.TempDir, whose name may have characters that sshd expands.
-	dir, err := os.MkdirTemp("", "berth-sshd-")
+	dir, err := os.MkdirTemp("", "berth-sshd-") //nolint:usetesting // The name of t.TempDir may have characters that sshd expands.
 	mustSSH(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	account := newSSHAccount(t, dir)

@@ -162,16 +162,18 @@ func TestPassword(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var sent atomic.Int32
-			check := func(password string) (*ssh.Permissions, error) {
+			check := func(password string) error {
 				if sent.Add(1); password != "dummy" {
-					return nil, errors.New("wrong")
+					return errors.New("wrong")
 				}
-				return nil, nil
+				return nil
 			}
 			var config ssh.ServerConfig
 			config.AddHostKey(newSigner(t))
 			if c.plain {
-				config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) { return check(string(password)) }
+				config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+					return nil, check(string(password))
+				}
 			}
 			if c.prompt != "" {
 				config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
@@ -179,7 +181,7 @@ func TestPassword(t *testing.T) {
 					if err != nil {
 						return nil, err
 					}
-					return check(answers[0])
+					return nil, check(answers[0])
 				}
 			}
 			f := newFixture(t)
