@@ -49,6 +49,7 @@ func New() step.Catalog {
 	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type()}
 	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), docker.Connector())
 	connectors = append(connectors, helmrepo.Connectors()...)
+	connectors = append(connectors, artifactConnectors()...)
 	credentials := []step.ConnectorType{sshkey.Credential()}
 
 	connectorName := func(c step.ConnectorType) string { return c.Type }
@@ -57,6 +58,7 @@ func New() step.Catalog {
 		Deployments:     byName(deployments, func(d step.Deployment) string { return d.Type }),
 		Infrastructures: byName(infrastructures, func(i step.Infrastructure) string { return i.Type }),
 		Connectors:      byName(connectors, connectorName),
+		Artifacts:       artifactSources(),
 		Credentials:     byName(credentials, connectorName),
 		StateTools:      map[string]step.StateTool{terraform.Kind: terraform.StateTool()},
 		HeldKind:        terraform.Kind,

@@ -1,27 +1,39 @@
 package check
 
 import (
-	"github.com/berth-cd/berth/internal/connect/docker"
+	"errors"
+
 	"github.com/berth-cd/berth/internal/diag"
-	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/spec"
+	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
 
 func (w *walk) artifacts(stage *spec.Stage, deployer *spec.Step) {
 	for _, artifact := range stage.Service.Artifacts() {
-		if scope.MayAskRegistry(artifact) {
-			c, schema := w.checker(stage, deployer), docker.ArtifactSchema()
-			c.run(schema, func() (any, *tree.Node) {
-				resolved := c.resolver.Resolve(artifact.Spec)
-				return schema.Decode(resolved, "the artifact's spec", &w.Faults), resolved
-			})
+		if c := w.checker(stage, deployer); c.resolver.ArtifactPlan(artifact).MayAsk || c.resolver.IsCopied(artifact) {
+			c.artifact(artifact)
 		}
 	}
 }
 
+// artifact checks one whose source may be asked.
+func (c *checker) artifact(artifact spec.Artifact) {
+	schema := c.walk.Catalog.Artifacts[artifact.Type].Schema
+	c.run(schema, func() (any, *tree.Node) {
+		resolved := c.resolver.Resolve(artifact.Spec)
+		return schema.Decode(resolved, "the artifact's spec", c.Faults()), resolved
+	})
+}
+
 func (c *checker) ArtifactFile(at diag.Pos) {
-	if service := c.resolver.Stage.Service; service != nil && service.Artifact == nil {
-		c.Faults().Errorf(at, diag.Reference, "the service %q has no primary artifact; add one", service.Identifier)
+	stage := c.resolver.Stage
+	switch artifact, err := c.resolver.FileArtifact(); {
+	case err == nil:
+		c.walk.checker(stage, c.resolver.Step).artifact(artifact)
+	case errors.Is(err, step.ErrLater), stage.Service == nil && stage.Type == spec.DeploymentStage:
+		// The service, or its artifact, is still an input.
+	default:
+		c.Faults().Errorf(at, diag.Reference, "%v", err)
 	}
 }

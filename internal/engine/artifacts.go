@@ -3,19 +3,96 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
 
-var errNoFile = errors.New("the service's primary artifact is not a file that Berth can fetch")
-
-func (h *host) Artifact(context.Context) (step.ArtifactFile, error) {
-	return step.ArtifactFile{}, errNoFile
+// sourceEnv is what an artifact's type works with, in whichever call asks it.
+func (h *host) sourceEnv() *step.Env {
+	return &step.Env{Task: step.Task{Run: h.run, Path: h.path, Call: h.log.call.Number}, Host: h, Machine: h.driver.machine(h.dir, h.keeper)}
 }
 
-func (h *host) Download(context.Context, step.ArtifactFile) (step.Download, error) {
-	return step.Download{}, errNoFile
+// artifactFinder asks a source once in a run, so that a version which moves or is overtaken meanwhile
+// changes nothing for its later stages, a resume or a rollback.
+func (h *host) artifactFinder(ctx context.Context) scope.ArtifactFinder {
+	return func(inquiry step.Inquiry) (step.Finding, error) {
+		if found, pinned, err := h.pinnedFinding(ctx, inquiry); pinned || err != nil {
+			return found, err
+		}
+		found, err := inquiry.Find(ctx, h.sourceEnv())
+		if err != nil {
+			h.serviceFault.Store(step.FailureOf(err))
+			return found, err
+		}
+		if err := h.record(func() error { return h.store.SaveFinding(steady(ctx), h.run, inquiry.Name, found) }); err != nil {
+			return found, err
+		}
+		// Another branch may have been first.
+		if found, _, err = h.pinnedFinding(ctx, inquiry); err != nil {
+			return found, err
+		}
+		if sentence := inquiry.Describe(found); sentence != "" {
+			h.logf("%s", sentence)
+		}
+		return found, nil
+	}
+}
+
+func (h *host) pinnedFinding(ctx context.Context, inquiry step.Inquiry) (found step.Finding, pinned bool, err error) {
+	pinned, err = h.store.Finding(steady(ctx), h.run, inquiry.Name, &found)
+	return found, pinned, h.check(err)
+}
+
+// knownArtifacts answers with what the run has found already, and asks no source.
+func (h *host) knownArtifacts(ctx context.Context) scope.ArtifactFinder {
+	return func(inquiry step.Inquiry) (step.Finding, error) {
+		found, pinned, err := h.pinnedFinding(ctx, inquiry)
+		if err == nil && !pinned {
+			err = errors.New("the source has not been asked")
+		}
+		return found, err
+	}
+}
+
+// findArtifacts fails before anything is deployed if a source lacks an artifact, and adds what it has to outputs.
+func (h *host) findArtifacts(ctx context.Context, outputs map[string]any) error {
+	if h.place.stage.Service == nil {
+		return nil
+	}
+	r := h.resolution()
+	r.Artifact = h.artifactFinder(ctx)
+	found, err := r.FindArtifacts()
+	if len(found) > 0 {
+		outputs["artifacts"] = found
+	}
+	return errors.Join(err, r.finish())
+}
+
+func (h *host) Artifact(ctx context.Context) (step.ArtifactFile, error) {
+	r := h.resolution()
+	r.Artifact = h.artifactFinder(ctx)
+	file, err := r.FindFile()
+	return file, errors.Join(err, r.finish())
+}
+
+func (h *host) Download(ctx context.Context, file step.ArtifactFile) (step.Download, error) {
+	download := h.driver.Catalog.Artifacts[file.Type].Download
+	if download == nil {
+		return step.Download{}, fmt.Errorf("this Berth cannot fetch an artifact of type %s; go on with the Berth that deployed %s", file.Type, file.Name)
+	}
+	r := h.resolution()
+	var primary step.Artifact
+	if artifact, err := r.FileArtifact(); err == nil && artifact.Type == file.Type {
+		primary = r.ReadArtifact(artifact)
+	}
+	request, err := download(ctx, h.sourceEnv(), file, primary)
+	return request, errors.Join(err, r.finish())
 }
 
 func (h *choreHost) Artifact(context.Context) (step.ArtifactFile, error) {
@@ -27,15 +104,28 @@ func (h *choreHost) Download(context.Context, step.ArtifactFile) (step.Download,
 }
 
 // artifactNames is what <+rollbackArtifact> will say of the stage's primary artifact.
-func (h *host) artifactNames(ctx context.Context) map[string]string {
-	// What is secret, or needs a later step's outputs, is left out.
-	artifact := map[string]string{}
-	for _, name := range []string{"identifier", "type", "image", "imagePath", "tag", "version", "digest", "path", "filePath", "bucketName"} {
+// What is secret, or needs a later step's outputs, is left out.
+func (h *host) artifactNames(ctx context.Context) map[string]any {
+	read := func(name string) (string, bool) {
 		r := h.resolution()
-		r.Image = h.knownImages(ctx)
-		if value := r.Resolve(tree.NewScalar(r.Stage.At, "<+artifact."+name+">")); !r.Faults.HasErrors() && len(r.hidden) == 0 {
-			artifact[name] = value.Text
+		r.Artifact = h.knownArtifacts(ctx)
+		value := r.Resolve(tree.NewScalar(r.Stage.At, "<+artifact"+name+">")).Text
+		return value, !r.Faults.HasErrors() && !slices.ContainsFunc(r.hidden, func(secret string) bool { return secret != "" && strings.Contains(value, secret) })
+	}
+	artifact, metadata := map[string]any{}, map[string]string{}
+	for _, name := range []string{"identifier", "type", "image", "imagePath", "tag", "version", "digest", "path", "filePath", "artifactPath", "bucketName"} {
+		if value, ok := read("." + name); ok {
+			artifact[name] = value
 		}
+	}
+	for _, name := range h.resolution().MetadataNames(*h.place.stage.Service.Artifact) {
+		// A source's answer may hold a secret, which a later run would not know to mask.
+		if value, ok := read(".metadata[" + strconv.Quote(name) + "]"); ok && h.hider.Mask(value) == value {
+			metadata[name] = value
+		}
+	}
+	if len(metadata) > 0 {
+		artifact["metadata"] = metadata
 	}
 	return artifact
 }

@@ -34,7 +34,7 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	if err := h.lockTarget(ctx, infraKey); err != nil {
 		return step.Outcome{}, err
 	}
-	if err := h.findImages(ctx, outputs); err != nil {
+	if err := h.findArtifacts(ctx, outputs); err != nil {
 		return step.Outcome{}, err
 	}
 	if err := h.recordArtifact(ctx, infraKey, outputs); err != nil {

@@ -46,7 +46,7 @@ func (h *host) resolution() *resolution {
 				value, err := h.Secret(ctx, ref)
 				return expr.Secret{Ref: ref, Value: value}, err
 			},
-			Image: h.imageFinder(ctx),
+			Artifact: h.artifactFinder(ctx),
 			File: func(store source.Store, path string) ([]byte, error) {
 				files, err := (&step.Env{Host: h}).Open(ctx, store)
 				if err != nil {

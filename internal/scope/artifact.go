@@ -2,27 +2,20 @@ package scope
 
 import (
 	"errors"
-	"fmt"
+	"maps"
 	"path"
+	"slices"
+	"strings"
 
-	"github.com/berth-cd/berth/internal/connect/docker"
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/spec"
+	"github.com/berth-cd/berth/internal/step"
 )
 
 // RollbackArtifact is the output, of a stage's infrastructure, that has the last good deployment's artifact.
 const RollbackArtifact = "rollbackArtifact"
 
-// images says how each type of artifact but DockerRegistry is named in a container runtime, from the fields of its spec.
-var images = map[string]string{
-	"Ecr":                    "<+registryId>.dkr.ecr.<+region>.amazonaws.com/<+imagePath>:<+tag>",
-	"Gcr":                    "<+registryHostname>/<+imagePath>:<+tag>",
-	"GoogleArtifactRegistry": "<+region>-docker.pkg.dev/<+project>/<+repositoryName>/<+package>:<+tag>",
-	"Acr":                    "<+registry>.azurecr.io/<+repository>:<+tag>",
-	"GithubPackageRegistry":  "ghcr.io/<+org.toLowerCase()>/<+packageName>:<+tag>",
-	"ArtifactoryRegistry":    "<+repositoryUrl>/<+artifactPath>:<+tag>",
-	"Nexus3Registry":         "<+spec.repositoryUrl>/<+spec.artifactPath>:<+tag>",
-}
+const metadataPrefix = "metadata."
 
 // aliases are Harness's names that stand for whichever of several fields an artifact has.
 var aliases = map[string][]string{
@@ -60,50 +53,86 @@ func (v stageView) artifact(a spec.Artifact) any {
 	if a.Spec.Unknown {
 		return expr.Unknown{}
 	}
-	members := object{"identifier": constant(a.Identifier), "type": constant(a.Type)}
+	return v.artifactNames(a)
+}
+
+func (v stageView) artifactNames(a spec.Artifact) hidden {
+	names := hidden{object{"identifier": constant(a.Identifier), "type": constant(a.Type)}, object{"label": constant(unsupported("an image's label"))}}
 	for _, field := range a.Spec.Fields {
 		if !field.Value.IsEmpty() {
-			members[field.Key] = func() any { return field.Value.Value(v.root()) }
+			names.object[field.Key] = func() any { return field.Value.Value(v.root()) }
 		}
 	}
-	registry := dockerArtifact{v, a.Spec}
-	if MayAskRegistry(a) {
-		members["tag"] = computed(registry.tag)
+	plan, metadata := v.ArtifactPlan(a), hidden{object{}, object{}}
+	names.more["metadata"] = func() any { return withUsualMetadata(metadata, names) }
+	place := func(name string) (hidden, string) {
+		if member, isMetadata := strings.CutPrefix(name, metadataPrefix); isMetadata {
+			return metadata, member
+		}
+		return names, name
+	}
+	for name, read := range plan.Names {
+		in, member := place(name)
+		in.object[member] = v.computed(a, read)
+	}
+	for name, read := range plan.Unlisted {
+		in, member := place(name)
+		in.more[member] = v.computed(a, read)
+		delete(in.object, member)
 	}
 	for name, fields := range aliases {
 		for _, field := range fields {
-			if members[name] == nil && members[field] != nil {
-				members[name] = members[field]
+			if names.object[name] == nil && names.more[name] == nil && names.object[field] != nil {
+				names.object[name] = names.object[field]
 			}
 		}
 	}
-	more := object{
-		"imagePullSecret":        registry.pullSecret(false),
-		"dockerConfigJsonSecret": registry.pullSecret(true),
-		"label":                  constant(unsupported("an image's label")),
-	}
-	if a.Type == docker.Type {
-		delete(members, "digest")
-		more["image"], more["digest"] = computed(registry.image), computed(registry.digest)
-	}
-	more["metadata"] = func() any { return artifactMetadata(members, hidden{members, more}) }
-	if image, isImage := images[a.Type]; isImage {
-		more["image"] = constant(expr.Template{Text: image, Root: hidden{members, more}})
-	}
-	if a.Type == "Ecr" && members["registryId"] == nil {
-		more["image"] = constant(failing(fmt.Errorf("only AWS could tell the account of this image, and %w; give the artifact a registryId", ErrUnsupported)))
-	}
-	return hidden{members, more}
+	return names
 }
 
-func artifactMetadata(fields object, all expr.Object) any {
-	members := object{}
-	if file := fields["path"]; file != nil {
-		members["fileName"] = constant(expr.Computed(func(e *expr.Evaluator) (any, error) { return derived(e, file(), path.Base) }))
-	}
-	digest, given := all.Member("digest")
+// computed makes a value that is unknown while any of its parts is.
+func (v stageView) computed(a spec.Artifact, read step.ArtifactName) func() any {
+	return constant(expr.Computed(func(e *expr.Evaluator) (any, error) {
+		value, err := read(v.reader(a, e))
+		switch {
+		case errors.Is(err, step.ErrLater):
+			return expr.Unknown{}, nil
+		case errors.Is(err, errors.ErrUnsupported):
+			return nil, unbuilt{err}
+		}
+		return value, err
+	}))
+}
+
+// unbuilt is a type's own way of saying ErrUnsupported.
+type unbuilt struct{ error }
+
+func (unbuilt) Is(target error) bool { return target == ErrUnsupported }
+
+func withUsualMetadata(own, artifact hidden) any {
+	digest, given := artifact.Member("digest")
 	if !given {
 		digest = unsupported("a digest that the artifact does not give")
 	}
-	return hidden{members, object{"SHA": constant(digest), "SHAV2": constant(digest), "url": constant(unsupported("metadata.url"))}}
+	all := hidden{object{}, object{"SHA": constant(digest), "SHAV2": constant(digest), "url": constant(unsupported("metadata.url"))}}
+	if file := artifact.object["path"]; file != nil && own.more["fileName"] == nil {
+		all.object["fileName"] = constant(expr.Computed(func(e *expr.Evaluator) (any, error) { return derived(e, file(), path.Base) }))
+	}
+	return hidden{all.with(own.object), all.more.with(own.more)}
+}
+
+// ArtifactPlan is what an artifact's type makes of it.
+func (s *Scope) ArtifactPlan(a spec.Artifact) step.ArtifactPlan {
+	return s.Catalog.Artifacts[a.Type].PlanFor(a.Spec)
+}
+
+// MetadataNames are those that an artifact may have under "metadata", less the digest's.
+func (s *Scope) MetadataNames(a spec.Artifact) []string {
+	plan, names := s.ArtifactPlan(a), []string{"fileName"}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(plan.Names)), maps.Keys(plan.Unlisted)) {
+		if member, isMetadata := strings.CutPrefix(name, metadataPrefix); isMetadata {
+			names = append(names, member)
+		}
+	}
+	return names
 }

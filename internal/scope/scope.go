@@ -37,12 +37,14 @@ type Scope struct {
 	Secret func(ref string) (any, error)
 	// File reads a file of a store. It returns nil, and no error, for one that only the run can read.
 	File func(store source.Store, path string) ([]byte, error)
-	// Image is nil before there is a run.
-	Image ImageFinder
+	// Artifact is nil before there is a run.
+	Artifact ArtifactFinder
 	// Blind makes every name unknown, for a document that is read without the rest of its project.
 	Blind bool
 
 	vantage vantage
+	// apart are the specs of the artifacts that are being read by evaluators of their own.
+	apart []*tree.Node
 }
 
 // Run identifies a run.

@@ -157,6 +157,8 @@ func OutlineOf(catalog step.Catalog) Outline {
 		notification,
 		definition.withTypes(eachBeside[serviceParts](specsOf(catalog.Deployments))),
 		layoutLike(legacyEnvironment{}.Definition).withTypes(infrastructures),
+		layoutOf[artifactKeys]().withTypes(specsOf(catalog.Artifacts)),
+		layoutLike(artifactsKeys{}.Primary).withTypes(specsOf(catalog.Artifacts)),
 		layoutOf[stageItem]([]string{"stage", "parallel"}),
 		layoutOf[stepItem]([]string{"step", "stepGroup", "parallel"}),
 		layoutOf[serviceUse]([]string{"serviceRef", "useFromStage"}),

@@ -66,7 +66,7 @@ func (c *compiler) artifacts(service *Service, keys artifactsKeys) {
 	if len(keys.Primary.Sources) > 0 {
 		primary = keys.Primary.Sources[0]
 	}
-	if primary.Type != "" {
+	if !primary.Type.IsEmpty() {
 		service.Artifact = new(c.artifact(primary, "primary"))
 	} else if keys.Primary.Ref != nil && keys.Primary.Ref.Unknown || primary.Template != nil {
 		service.Artifact = &Artifact{Spec: &tree.Node{Kind: tree.Map, Unknown: true}}
@@ -77,13 +77,22 @@ func (c *compiler) artifacts(service *Service, keys artifactsKeys) {
 }
 
 func (c *compiler) artifact(keys artifactKeys, unnamed string) Artifact {
-	for _, field := range keys.Spec.Entries() {
-		searched := keys.Type == "DockerRegistry" && field.Key == "tagRegex"
-		if strings.HasSuffix(field.Key, "Regex") && !field.Value.IsEmpty() && !searched {
-			c.faults.Errorf(field.At, diag.Unsupported, "Berth does not support %s for an artifact of type %s; give the exact %s", field.Key, keys.Type, strings.TrimSuffix(field.Key, "Regex"))
+	artifact := Artifact{cmp.Or(keys.Identifier, unnamed), decode[string](keys.Type, "type", c.faults), orEmpty(keys.Spec, keys.At)}
+	source, known := c.catalog.Artifacts[artifact.Type]
+	if !known {
+		if artifact.Type != "" && !keys.Type.Unknown {
+			c.faults.Errorf(keys.Type.At, diag.Unsupported, "Berth does not support the artifact type %q%s", artifact.Type,
+				diag.Choices(artifact.Type, slices.Collect(maps.Keys(c.catalog.Artifacts))))
+		}
+		return artifact
+	}
+	searched := source.PlanFor(artifact.Spec).Pattern
+	for _, field := range artifact.Spec.Entries() {
+		if strings.HasSuffix(field.Key, "Regex") && !field.Value.IsEmpty() && field.Key != searched {
+			c.faults.Errorf(field.At, diag.Unsupported, "Berth does not support %s for an artifact of type %s; give the exact %s", field.Key, artifact.Type, strings.TrimSuffix(field.Key, "Regex"))
 		}
 	}
-	return Artifact{cmp.Or(keys.Identifier, unnamed), keys.Type, orEmpty(keys.Spec, keys.At)}
+	return artifact
 }
 
 // Artifacts returns the primary artifact, if there is one, and the sidecars.

@@ -162,7 +162,7 @@ type artifactKeys struct {
 	At         diag.Pos     `json:"-"`
 	Identifier string       `json:"identifier" doc:"The artifact's name."`
 	Name       tree.Ignored `json:"name"`
-	Type       string       `json:"type" enum:"DockerRegistry,Ecr,Gcr,GoogleArtifactRegistry,Acr,GithubPackageRegistry,ArtifactoryRegistry,Nexus2Registry,Nexus3Registry,AmazonS3,GoogleCloudStorage,AmazonMachineImage" unbuilt:"*" doc:"The kind of registry or store that holds it."`
+	Type       *tree.Node   `json:"type" as:"text" doc:"The kind of registry or store that holds it."`
 	Spec       *tree.Node   `json:"spec" doc:"Where it is, and which version."`
 	Template   *templateUse `json:"template" doc:"The artifact source template to use."`
 }

@@ -76,6 +76,7 @@ type Catalog struct {
 	Deployments     map[string]Deployment
 	Infrastructures map[string]Infrastructure
 	Connectors      map[string]ConnectorType
+	Artifacts       map[string]ArtifactSource
 	// Credentials are the types of secret document that say how to log in, such as SSHKey.
 	Credentials map[string]ConnectorType
 	// StateTools are by the Kind of the ledger's keys.

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/berth-cd/berth/internal/diag"
-	"github.com/berth-cd/berth/internal/expr"
+	"github.com/berth-cd/berth/internal/artifact"
 	"github.com/berth-cd/berth/internal/step"
 )
 
@@ -28,22 +27,16 @@ type Artifact struct {
 // AsksRegistry reports whether the artifact cannot be used until its registry has answered.
 func (a Artifact) AsksRegistry() bool { return a.TagRegex != "" || a.Digest != "" }
 
-// ArtifactSchema checks an artifact that may ask its registry.
-func ArtifactSchema() step.Schema {
-	return step.SchemaOf(func(c step.Checker, a Artifact) {
-		if !a.AsksRegistry() {
-			return
-		}
+func checkArtifact(c step.Checker, a Artifact) {
+	if a.AsksRegistry() {
 		c.Connector(c.At("connectorRef"), a.ConnectorRef, Type)
-		for key, err := range a.faults() {
-			c.Faults().Errorf(c.At(key), diag.Invalid, "%v", err)
-		}
-	})
+		a.faults().Report(c)
+	}
 }
 
 // faults has what is wrong with each key whose value is known.
-func (a Artifact) faults() map[string]error {
-	faults, given := map[string]error{}, func(value string) bool { return value != "" && step.Known(value) }
+func (a Artifact) faults() artifact.Faults {
+	faults, given := artifact.Faults{}, func(value string) bool { return value != "" && step.Known(value) }
 	if _, path := splitHost(a.ImagePath); step.Known(a.ImagePath) && !pathForm.MatchString(path) {
 		faults["imagePath"] = fmt.Errorf("%q is not a valid imagePath; write it as in acme/shop, in lower case and without a tag", a.ImagePath)
 	}
@@ -53,9 +46,7 @@ func (a Artifact) faults() map[string]error {
 	if given(a.Digest) && !digestForm.MatchString(a.Digest) {
 		faults["digest"] = fmt.Errorf("%q is not a valid digest; write sha256: and 64 hexadecimal digits in lower case", a.Digest)
 	}
-	if _, err := matches(a.TagRegex, ""); err != nil && given(a.TagRegex) {
-		faults["tagRegex"] = fmt.Errorf("tagRegex: %w; write a regular expression, such as ^1\\.\\d+$", err)
-	}
+	faults.Pattern(artifact.Pattern{Key: "tagRegex", Text: a.TagRegex})
 	switch {
 	case given(a.Tag) && given(a.TagRegex):
 		faults["tagRegex"] = errors.New("the artifact has both a tag and a tagRegex; remove one")
@@ -63,10 +54,4 @@ func (a Artifact) faults() map[string]error {
 		faults["tag"] = errors.New("the artifact has no tag, tagRegex or digest; add one")
 	}
 	return faults
-}
-
-// matches reads the pattern as Java does, and like Harness looks for it anywhere in the tag.
-func matches(pattern, tag string) (bool, error) {
-	found, err := new(expr.Evaluator).Find(pattern, tag, 1)
-	return len(found) > 0, err
 }

@@ -3,7 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -20,9 +19,6 @@ const requestTimeout = 30 * time.Second
 
 var challengeParameter = regexp.MustCompile(`(\w+)=(?:"([^"]*)"|([^\s,]+))`)
 
-// Login is a user of a registry. The zero value is nobody.
-type Login struct{ Username, Password string }
-
 // Hider masks what a login is turned into.
 type Hider func(ctx context.Context, values ...string) error
 
@@ -30,7 +26,7 @@ type Hider func(ctx context.Context, values ...string) error
 type client struct {
 	root       *url.URL
 	repository string
-	login      Login
+	login      web.Basic
 	hide       Hider
 	// authorization is the header that the last challenge called for.
 	authorization string
@@ -67,13 +63,9 @@ func exchange(ctx context.Context, method, address, accept, authorization string
 
 // meet returns the Authorization header for a registry's challenges, or "" if it has none to give.
 func (c *client) meet(ctx context.Context, challenges []string) (string, error) {
-	var basic string
-	if c.login != (Login{}) {
-		pair := base64.StdEncoding.EncodeToString([]byte(c.login.Username + ":" + c.login.Password))
-		if err := c.hide(ctx, pair); err != nil {
-			return "", err
-		}
-		basic = "Basic " + pair
+	basic := c.login.Authorization()
+	if err := c.hide(ctx, strings.TrimPrefix(basic, "Basic ")); err != nil {
+		return "", err
 	}
 	for _, challenge := range challenges {
 		if scheme, rest, _ := strings.Cut(challenge, " "); strings.EqualFold(scheme, "Bearer") {
@@ -125,11 +117,11 @@ func (c *client) refusal(response web.Response) error {
 		message += ": " + body.Errors[0].Message
 	}
 	// A token service grants what it can, and leaves it to the registry to say that this is too little.
-	if class == step.Authentication && c.login != (Login{}) && strings.Contains(response.Header.Get("WWW-Authenticate"), "insufficient_scope") {
+	if class == step.Authentication && c.login != (web.Basic{}) && strings.Contains(response.Header.Get("WWW-Authenticate"), "insufficient_scope") {
 		class = step.Authorization
 	}
 	switch {
-	case (class == step.Authentication || class == step.Authorization) && c.login == Login{}:
+	case (class == step.Authentication || class == step.Authorization) && c.login == web.Basic{}:
 		message += "; check the imagePath, and give the artifact a connector with a login"
 	case class == step.Authentication:
 		message += "; check the connector's user and password"

@@ -4,6 +4,7 @@
 package docker
 
 import (
+	"github.com/berth-cd/berth/internal/connect/web"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
@@ -13,15 +14,8 @@ import (
 const Type = "DockerRegistry"
 
 type spec struct {
-	URL  string `json:"dockerRegistryUrl" required:"true" doc:"The registry's URL."`
-	Auth struct {
-		Type string `json:"type" enum:"UsernamePassword,Anonymous" unbuilt:"*" doc:"The kind of login."`
-		Spec struct {
-			Username    string `json:"username" doc:"The user's name."`
-			UsernameRef string `json:"usernameRef" doc:"The secret that holds the user's name."`
-			PasswordRef string `json:"passwordRef" doc:"The secret that holds the password."`
-		} `json:"spec" doc:"The login."`
-	} `json:"auth" doc:"How to log in to the registry."`
+	URL               string       `json:"dockerRegistryUrl" required:"true" doc:"The registry's URL."`
+	Auth              web.Auth     `json:"auth" doc:"How to log in to the registry."`
 	ProviderType      tree.Ignored `json:"providerType"`
 	DelegateSelectors tree.Ignored `json:"delegateSelectors"`
 	ExecuteOnDelegate tree.Ignored `json:"executeOnDelegate"`
@@ -36,8 +30,5 @@ func check(c step.Checker, s spec) {
 	if _, err := parseRegistry(s.URL); err != nil && step.Known(s.URL) {
 		c.Faults().Errorf(c.At("dockerRegistryUrl"), diag.Invalid, "%v", err)
 	}
-	if s.Auth.Type != "Anonymous" {
-		c.Secret(c.At("auth", "spec", "usernameRef"), s.Auth.Spec.UsernameRef)
-		c.Secret(c.At("auth", "spec", "passwordRef"), s.Auth.Spec.PasswordRef)
-	}
+	s.Auth.Check(c)
 }

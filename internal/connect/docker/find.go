@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -36,9 +35,9 @@ func (q Query) PinName() string {
 }
 
 // Find asks the registry for the tag that a query means, and checks or learns its digest.
-func Find(ctx context.Context, q Query, login Login, hide Hider) (image Image, err error) {
-	if faults := q.faults(); len(faults) > 0 {
-		return image, faults[slices.Min(slices.Collect(maps.Keys(faults)))]
+func Find(ctx context.Context, q Query, login web.Basic, hide Hider) (image Image, err error) {
+	if err := q.faults().First(); err != nil {
+		return image, err
 	}
 	c := &client{login: login, hide: hide}
 	if c.root, c.repository, err = q.locate(); err != nil {

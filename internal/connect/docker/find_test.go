@@ -10,11 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth-cd/berth/internal/connect/web"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/testbed/registry"
 )
 
-var user = Login{registry.User, registry.Password}
+var user = web.Basic{Username: registry.User, Password: registry.Password}
 
 func hideNothing(context.Context, ...string) error { return nil }
 
@@ -76,17 +77,17 @@ func TestFind(t *testing.T) {
 
 func TestLogins(t *testing.T) {
 	tokens, basic := registry.Start(t, registry.Options{}), registry.Start(t, registry.Options{Basic: true})
-	find := func(r *registry.Registry, path string, login Login) error {
+	find := func(r *registry.Registry, path string, login web.Basic) error {
 		r.Push(path, "1")
 		_, err := Find(t.Context(), Query{Artifact{ImagePath: path, TagRegex: "."}, r.URL}, login, hideNothing)
 		return err
 	}
-	if err := find(tokens, "public/shop", Login{}); err != nil {
+	if err := find(tokens, "public/shop", web.Basic{}); err != nil {
 		t.Error(err)
 	}
 	for _, r := range []*registry.Registry{tokens, basic} {
-		wantFailure(t, find(r, "acme/shop", Login{}), step.Authentication, "give the artifact a connector with a login")
-		wantFailure(t, find(r, "acme/shop", Login{"ci", "mistyped"}), step.Authentication, "check the connector's user and password")
+		wantFailure(t, find(r, "acme/shop", web.Basic{}), step.Authentication, "give the artifact a connector with a login")
+		wantFailure(t, find(r, "acme/shop", web.Basic{Username: "ci", Password: "mistyped"}), step.Authentication, "check the connector's user and password")
 	}
 	wantFailure(t, find(tokens, "secret/shop", user), step.Authorization, "let the connector's user pull it")
 }
@@ -139,17 +140,6 @@ func TestAddresses(t *testing.T) {
 		q := Query{Artifact{ImagePath: tc.path}, tc.registry}
 		if root, repository, err := q.locate(); err != nil || q.Name() != tc.name || root.String()+repository != tc.api {
 			t.Errorf("%s and %s: got %s at %s%s, %v", tc.registry, tc.path, q.Name(), root, repository, err)
-		}
-	}
-}
-
-func TestTagOrder(t *testing.T) {
-	ascending := []string{"1.9", "1.10", "1.10-rc1", "1.10.1", "007", "7", "99999999999999999999", "100000000000000000000", "build-9", "build-10", "latest", "v1"}
-	for i, a := range ascending {
-		for _, b := range ascending[i+1:] {
-			if compareTags(a, b) >= 0 || compareTags(b, a) <= 0 {
-				t.Errorf("%s is not below %s", a, b)
-			}
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-cd/berth/internal/artifact"
 )
 
 const (
@@ -19,10 +20,7 @@ const (
 	maxPages = 2000
 )
 
-var (
-	nextLink = regexp.MustCompile(`<([^>]*)>[^,]*rel="?next`)
-	tagPiece = regexp.MustCompile(`\d+|\D+`)
-)
+var nextLink = regexp.MustCompile(`<([^>]*)>[^,]*rel="?next`)
 
 // highest returns the highest tag in which a pattern is found.
 func (c *client) highest(ctx context.Context, pattern string) (string, error) {
@@ -30,16 +28,10 @@ func (c *client) highest(ctx context.Context, pattern string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	slices.SortFunc(tags, func(a, b string) int { return compareTags(b, a) })
-	for _, tag := range tags {
-		if found, err := matches(pattern, tag); found || err != nil {
-			return tag, err
-		}
-	}
 	if len(tags) == 0 {
 		return "", errors.New("the repository has no tags; push an image")
 	}
-	return "", fmt.Errorf("none of its %d tags matches the tagRegex %s; the highest are %s", len(tags), pattern, strings.Join(tags[:min(len(tags), 5)], ", "))
+	return artifact.Highest(tags, "tags", artifact.Pattern{Key: "tagRegex", Text: pattern})
 }
 
 // tags returns all or none, since the highest of some would be an older release.
@@ -77,17 +69,4 @@ func (c *client) tags(ctx context.Context) (tags []string, err error) {
 		}
 	}
 	return nil, fmt.Errorf("the list of tags from %s does not end; give the exact tag", c.root.Host)
-}
-
-// compareTags orders tags as text, but with each run of digits as one number.
-func compareTags(a, b string) int {
-	isNumber := func(piece string) bool { return piece[0] >= '0' && piece[0] <= '9' }
-	order := slices.CompareFunc(tagPiece.FindAllString(a, -1), tagPiece.FindAllString(b, -1), func(a, b string) int {
-		if !isNumber(a) || !isNumber(b) {
-			return cmp.Compare(a, b)
-		}
-		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-	})
-	return cmp.Or(order, cmp.Compare(a, b))
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"encoding/base64"
 	"strings"
 
 	"github.com/berth-cd/berth/internal/diag"
@@ -15,7 +14,7 @@ const tokenAuth = "PersonalAccessToken"
 // Login is the keys that the connectors of ticket systems share. Their specs embed it.
 type Login struct {
 	// Older connectors have the password beside the URL, and no auth.
-	password
+	Account
 	Auth *auth `json:"auth,omitempty" doc:"How to log in."`
 
 	DelegateSelectors    tree.Ignored `json:"delegateSelectors,omitzero"`
@@ -24,16 +23,10 @@ type Login struct {
 	ConnectorType        tree.Ignored `json:"connectorType,omitzero"`
 }
 
-type password struct {
-	Username    string `json:"username,omitempty" doc:"The user's name."`
-	UsernameRef string `json:"usernameRef,omitempty" doc:"The secret that holds the user's name."`
-	PasswordRef string `json:"passwordRef,omitempty" doc:"The secret that holds the password."`
-}
-
 type auth struct {
 	Type string `json:"type" required:"true" enum:"UsernamePassword,PersonalAccessToken" unbuilt:"*" doc:"The kind of login."`
 	Spec struct {
-		password
+		Account
 		PatRef string `json:"patRef,omitempty" doc:"The secret that holds the personal access token."`
 	} `json:"spec" required:"true" doc:"The login."`
 }
@@ -49,8 +42,8 @@ func (l *Login) Validate(n *tree.Node, faults *diag.List) {
 		if n.Get("patRef").IsEmpty() {
 			faults.Errorf(n.At, diag.Required, "the login has no patRef; name the secret that holds the token")
 		}
-	case n.Get("passwordRef").IsEmpty() || n.Get("username").IsEmpty() && n.Get("usernameRef").IsEmpty():
-		faults.Errorf(n.At, diag.Required, "the login is incomplete; give username or usernameRef, and passwordRef")
+	default:
+		requireAccount(n, n.At, faults)
 	}
 }
 
@@ -63,16 +56,12 @@ func (l Login) Check(c step.Checker, urlKey, address string) {
 			c.Faults().Errorf(c.At(urlKey), diag.Invalid, "%v", err)
 		}
 	}
-	refs, under := map[string]string{"usernameRef": l.UsernameRef, "passwordRef": l.PasswordRef}, []string{}
-	if l.Auth != nil {
-		spec := l.Auth.Spec
-		refs, under = map[string]string{"usernameRef": spec.UsernameRef, "passwordRef": spec.PasswordRef, "patRef": spec.PatRef}, []string{"auth", "spec"}
+	if l.Auth == nil {
+		l.check(c)
+		return
 	}
-	for key, ref := range refs {
-		if ref != "" {
-			c.Secret(c.At(append(under, key)...), ref)
-		}
-	}
+	l.Auth.Spec.check(c, "auth", "spec")
+	c.Secret(c.At("auth", "spec", "patRef"), l.Auth.Spec.PatRef)
 }
 
 // authorization returns the value of the Authorization header.
@@ -81,17 +70,10 @@ func (l Login) authorization(ctx context.Context, secrets step.Secrets) (string,
 		token, err := secrets.Secret(ctx, l.Auth.Spec.PatRef)
 		return "Bearer " + strings.TrimSpace(token), err
 	}
-	login := l.password
+	account := l.Account
 	if l.Auth != nil {
-		login = l.Auth.Spec.password
+		account = l.Auth.Spec.Account
 	}
-	word, err := secrets.Secret(ctx, login.PasswordRef)
-	if err == nil && login.UsernameRef != "" {
-		login.Username, err = secrets.Secret(ctx, login.UsernameRef)
-	}
-	if err != nil {
-		return "", err
-	}
-	pair := base64.StdEncoding.EncodeToString([]byte(strings.TrimSpace(login.Username) + ":" + strings.TrimRight(word, "\r\n")))
-	return "Basic " + pair, secrets.Hide(ctx, pair)
+	login, err := account.read(ctx, secrets)
+	return login.Authorization(), err
 }

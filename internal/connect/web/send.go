@@ -45,12 +45,12 @@ func ParseURL(text string) (*url.URL, error) {
 func Send(client *http.Client, request *http.Request) (Response, error) {
 	response, err := client.Do(request)
 	if err != nil {
-		return Response{}, transportFailure(request, err)
+		return Response{}, TransportFailure(request, err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
 	if err != nil {
-		return Response{}, transportFailure(request, err)
+		return Response{}, TransportFailure(request, err)
 	}
 	if len(body) > MaxBody {
 		return Response{}, fmt.Errorf("the response from %s is larger than the limit of %d MiB; ask for less, or fetch it in a script", request.URL.Host, MaxBody>>20)
@@ -58,7 +58,8 @@ func Send(client *http.Client, request *http.Request) (Response, error) {
 	return Response{response.StatusCode, body, response.Header}, nil
 }
 
-func transportFailure(request *http.Request, err error) error {
+// TransportFailure gives a class to the error of a request, or of reading its response, and leaves the URL out of it.
+func TransportFailure(request *http.Request, err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}

@@ -1,0 +1,52 @@
+// Package described has the artifact types whose source Berth never asks: all it knows of one is in its spec.
+package described
+
+import (
+	"errors"
+
+	"github.com/berth-cd/berth/internal/connect/docker"
+	"github.com/berth-cd/berth/internal/step"
+	"github.com/berth-cd/berth/internal/tree"
+)
+
+// Sources returns the artifact types.
+func Sources() []step.ArtifactSource {
+	return []step.ArtifactSource{
+		source("Ecr", ecr),
+		image("Gcr", "<+registryHostname>/<+imagePath>:<+tag>"),
+		image("GoogleArtifactRegistry", "<+region>-docker.pkg.dev/<+project>/<+repositoryName>/<+package>:<+tag>"),
+		image("Acr", "<+registry>.azurecr.io/<+repository>:<+tag>"),
+		image("GithubPackageRegistry", "ghcr.io/<+org.toLowerCase()>/<+packageName>:<+tag>"),
+		source("AmazonS3", nil),
+		source("GoogleCloudStorage", nil),
+		source("AmazonMachineImage", nil),
+	}
+}
+
+// Image is the plan of an image whose name in a container runtime is a template over the fields of its spec.
+func Image(template string) step.ArtifactPlan {
+	return docker.ImagePlan(func(a step.Artifact) (any, error) { return a.Template(template), nil })
+}
+
+func source(typ string, plan func(*tree.Node) step.ArtifactPlan) step.ArtifactSource {
+	return step.ArtifactSource{Type: typ, Schema: step.SchemaOf[*tree.Node](nil), Plan: plan}
+}
+
+func image(typ, template string) step.ArtifactSource {
+	return source(typ, func(*tree.Node) step.ArtifactPlan { return Image(template) })
+}
+
+func ecr(written *tree.Node) step.ArtifactPlan {
+	if written.Get("registryId").IsEmpty() {
+		return docker.ImagePlan(func(step.Artifact) (any, error) { return nil, noAccountError{} })
+	}
+	return Image("<+registryId>.dkr.ecr.<+region>.amazonaws.com/<+imagePath>:<+tag>")
+}
+
+type noAccountError struct{}
+
+func (noAccountError) Error() string {
+	return "only AWS could tell the account of this image, and Berth does not support it; give the artifact a registryId"
+}
+
+func (noAccountError) Unwrap() error { return errors.ErrUnsupported }
