@@ -2,7 +2,6 @@
 package scripted
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -144,7 +143,7 @@ func inquire(a step.Artifact) (step.Inquiry, error) {
 	}
 	return step.Inquiry{
 		Name: s.name(), Needed: true, Fault: s.faults().First(), Describe: artifact.Describe,
-		Find: func(ctx context.Context, env *step.Env) (step.Finding, error) { return s.find(ctx, env) },
+		Find: s.find,
 	}, nil
 }
 
