@@ -95,12 +95,13 @@ func TestWhatIsNotWinRM(t *testing.T) {
 func TestDocumentFaults(t *testing.T) {
 	const auth = "auth: {type: NTLM, spec: {" + user + "}}"
 	for document, want := range map[string]string{
-		"{parameters: [], " + auth + "}":                                     "",
-		"{parameters: [{parameter: ComputerName, value: x}], " + auth + "}":  "parameters",
-		"{port: 70000, " + auth + "}":                                        "not a port",
-		"{auth: {type: Kerberos, spec: {principal: a, realm: b}}}":           "Kerberos",
-		"{auth: {type: NTLM, spec: {username: a}}}":                          "password",
-		"{auth: {type: NTLM, spec: {" + plainUser + ", caCertRef: secret}}}": "no effect",
+		"{parameters: [], " + auth + "}":                                        "",
+		"{parameters: [{parameter: ComputerName, value: x}], " + auth + "}":     "parameters",
+		"{port: 5985, auth: {type: NTLM, spec: {" + user + ", caCertRef: ca}}}": "over HTTP",
+		"{port: 70000, " + auth + "}":                                           "not a port",
+		"{auth: {type: Kerberos, spec: {principal: a, realm: b}}}":              "Kerberos",
+		"{auth: {type: NTLM, spec: {username: a}}}":                             "password",
+		"{auth: {type: NTLM, spec: {" + plainUser + ", caCertRef: secret}}}":    "no effect",
 	} {
 		_, faults := decode(document)
 		if len(faults) != min(1, len(want)) || !strings.Contains(fmt.Sprint(faults), want) {
@@ -109,16 +110,26 @@ func TestDocumentFaults(t *testing.T) {
 	}
 }
 
-func TestPort(t *testing.T) {
+func TestPortAndScheme(t *testing.T) {
 	for _, c := range []struct {
-		secure       bool
+		useSSL       *bool
 		document, to int
 		want         string
-	}{{true, 0, 0, "[::1]:5986"}, {false, 0, 0, "[::1]:5985"}, {true, 1, 0, "[::1]:1"}, {true, 1, 2, "[::1]:2"}} {
+	}{
+		{nil, 0, 0, "https://[::1]:5986"},
+		{nil, 5985, 0, "http://[::1]:5985"},
+		{nil, 5986, 0, "https://[::1]:5986"},
+		{nil, 1, 0, "https://[::1]:1"},
+		{nil, 5985, 2, "http://[::1]:2"},
+		{nil, 0, 5985, "https://[::1]:5985"},
+		{new(false), 0, 0, "http://[::1]:5985"},
+		{new(false), 5986, 0, "http://[::1]:5986"},
+		{new(true), 5985, 0, "https://[::1]:5985"},
+	} {
 		d := winrmDocument{Port: c.document}
-		d.Auth.Spec.UseSSL = &c.secure
-		if e, err := d.endpoint(t.Context(), &fakeHost{}, remote.Address{Host: "::1", Port: c.to}); err != nil || e.address != c.want {
-			t.Errorf("%+v: got %s, %v", c, e.address, err)
+		d.Auth.Spec.UseSSL = c.useSSL
+		if e, err := d.endpoint(t.Context(), &fakeHost{}, remote.Address{Host: "::1", Port: c.to}); err != nil || e.url().String() != c.want+"/wsman" {
+			t.Errorf("%+v: got %s, %v", c, e.url(), err)
 		}
 	}
 }

@@ -42,13 +42,19 @@ type winrmLogin struct {
 	Domain         string `json:"domain,omitempty" doc:"The user's domain. Leave it out for a local account."`
 	Username       string `json:"username" required:"true" doc:"The user to log in as."`
 	Password       string `json:"password" required:"true" doc:"The secret that holds the password."`
-	UseSSL         *bool  `json:"useSSL,omitempty" doc:"Whether to use HTTPS. The default is true."`
+	UseSSL         *bool  `json:"useSSL,omitempty" doc:"Whether to use HTTPS. The default is true, unless port is 5985."`
 	SkipCertChecks bool   `json:"skipCertChecks,omitempty" doc:"Accepts any certificate from the host."`
 	CACertRef      string `json:"caCertRef,omitempty" doc:"The secret that holds the host's certificate or its authority's, as PEM; without one, the machine's authorities are trusted."`
 	UseNoProfile   bool   `json:"useNoProfile,omitempty" doc:"Runs scripts without loading PowerShell's profiles."`
 }
 
-func (l winrmLogin) secure() bool { return l.UseSSL == nil || *l.UseSSL }
+// secure ignores a host's own port, so that a list of hosts cannot turn TLS off.
+func (d winrmDocument) secure() bool {
+	if chosen := d.Auth.Spec.UseSSL; chosen != nil {
+		return *chosen
+	}
+	return d.Port != httpPort
+}
 
 func (d *winrmDocument) Validate(n *tree.Node, faults *diag.List) {
 	if !n.Get("parameters").IsEmpty() {
@@ -57,8 +63,8 @@ func (d *winrmDocument) Validate(n *tree.Node, faults *diag.List) {
 	if d.Port < 0 || d.Port > 65535 {
 		faults.Errorf(n.Where("port"), diag.Invalid, "%d is not a port; give one from 1 to 65535", d.Port)
 	}
-	if login := d.Auth.Spec; login.CACertRef != "" && (login.SkipCertChecks || !login.secure()) {
-		faults.Errorf(n.Get("auth", "spec").Where("caCertRef"), diag.Invalid, "caCertRef has no effect with skipCertChecks or without useSSL; remove one of them")
+	if login := d.Auth.Spec; login.CACertRef != "" && (login.SkipCertChecks || !d.secure()) {
+		faults.Errorf(n.Get("auth", "spec").Where("caCertRef"), diag.Invalid, "caCertRef has no effect with skipCertChecks or over HTTP; remove it, or use HTTPS without skipCertChecks")
 	}
 }
 
@@ -86,7 +92,7 @@ func findDocument(ctx context.Context, host step.Host, ref string) (d winrmDocum
 // endpoint reads the document's secrets.
 func (d winrmDocument) endpoint(ctx context.Context, secrets step.Secrets, to remote.Address) (e endpoint, err error) {
 	login, port := d.Auth.Spec, httpPort
-	if login.secure() {
+	if d.secure() {
 		port = httpsPort
 		if e.tls, err = login.trust(ctx, secrets, to.Host); err != nil {
 			return e, err
