@@ -16,16 +16,23 @@ import (
 	"github.com/berth-cd/berth/internal/step"
 )
 
-// Windows' codes for faults.
+// Windows' codes for faults, from winerror.h and wsmerror.h. Their subcode is often just InternalError.
 const (
-	codeAccessDenied  = "5"
-	codeShuttingDown  = "1115"
-	codeAborted       = "995"
-	codeTimedOut      = "2150858793"
-	codeNoSuchShell   = "2150858843"
-	codeMaxShells     = "2150859173"
-	codeMaxOperations = "2150859174"
+	codeAccessDenied = "5"
+	codeAborted      = "995"
+	codeShuttingDown = "1115"
+	// codeKeyDeleted is met when the user's registry is unloaded as a shell opens.
+	codeKeyDeleted  = "2147943418"
+	codeTimedOut    = "2150858793"
+	codeNoSuchShell = "2150858843"
+	codeShellsOff   = "2150859180"
 )
+
+var quotaCodes = []string{
+	"2150859173", "2150859174", "2150859179", // The service's shells, operations and users.
+	"2150859175", "2150859176", // The load of a user, and of the system.
+	"2150859236", "2150859237", "2150859238", "2150859239", "2150859240", // A plug-in's shells, users and operations.
+}
 
 // fault is a SOAP fault.
 type fault struct {
@@ -47,15 +54,17 @@ func (f *fault) is(subcode string, codes ...string) bool {
 }
 
 func (f *fault) timedOut() bool  { return f.is("TimedOut", codeTimedOut) }
-func (f *fault) overQuota() bool { return f.is("QuotaLimit", codeMaxShells, codeMaxOperations) }
+func (f *fault) overQuota() bool { return f.is("QuotaLimit", quotaCodes...) }
 
 func (f *fault) classified() error {
 	switch {
 	case f.is("AccessDenied", codeAccessDenied):
 		return step.Fail(step.Authorization, "%w; make the user an administrator of the host, or allow it remote shells", f)
+	case f.Detail.Code == codeShellsOff:
+		return step.Fail(step.Authorization, "%w; enable AllowRemoteShellAccess on the host", f)
 	case f.overQuota():
 		return step.Fail(step.Connectivity, "%w; wait for the user's other shells to end, or raise the host's quota", f)
-	case f.timedOut(), f.is("EndpointUnavailable", codeNoSuchShell, codeShuttingDown, codeAborted):
+	case f.timedOut(), f.is("EndpointUnavailable", codeNoSuchShell, codeShuttingDown, codeAborted, codeKeyDeleted):
 		return step.Fail(step.Connectivity, "%w", f)
 	}
 	return f
@@ -71,6 +80,9 @@ func (e *endpoint) refusal(r response) error {
 	status := web.Response{Status: r.status}
 	if r.status == http.StatusUnauthorized {
 		return step.Fail(step.Authentication, "%s", e.whyUnauthorized(strings.Join(r.header.Values("WWW-Authenticate"), " ")))
+	}
+	if r.status == http.StatusRequestEntityTooLarge {
+		return fmt.Errorf("WinRM answered %s; set the host's MaxEnvelopeSizekb to %d or more", status.StatusLine(), maxEnvelope>>10)
 	}
 	switch class := status.Class(); class {
 	case step.Connectivity, step.Timeout:

@@ -68,18 +68,22 @@ type fault struct {
 	reason  string
 }
 
+// The codes are those of winerror.h and wsmerror.h.
 var (
 	timedOut   = &fault{"w:TimedOut", 2150858793, "The operation did not complete within its OperationTimeout."}
 	noShell    = &fault{"w:InvalidSelectors", 2150858843, "The shell was not found."}
 	noCommand  = &fault{"w:InvalidParameter", 87, "The command was not found."}
 	denied     = &fault{"w:AccessDenied", 5, "Access is denied."}
-	overQuota  = &fault{"w:QuotaLimit", 2150859173, "The user has the maximum number of concurrent shells."}
-	pipeClosed = &fault{"w:InternalError", 232, "The pipe is being closed."}
+	overQuota  = &fault{"w:InternalError", 2150859173, "The user has the maximum number of concurrent shells."}
+	pipeClosed = &fault{"w:InternalError", 109, "The pipe has been ended."}
 )
 
 func invalid(reason string) *fault { return &fault{"w:SchemaValidationError", 2150858817, reason} }
 
 func (s *Server) act(ctx context.Context, envelope []byte) (status int, answer string) {
+	if len(envelope) > maxEnvelope {
+		return http.StatusRequestEntityTooLarge, ""
+	}
 	var r request
 	body, f := s.dispatch(ctx, envelope, &r)
 	s.mu.Lock()
@@ -97,9 +101,6 @@ func (s *Server) act(ctx context.Context, envelope []byte) (status int, answer s
 }
 
 func (s *Server) dispatch(ctx context.Context, envelope []byte, r *request) (string, *fault) {
-	if len(envelope) > maxEnvelope {
-		return "", &fault{"w:EncodingLimit", 2150858839, "The request exceeds MaxEnvelopeSize."}
-	}
 	if err := xml.Unmarshal(envelope, r); err != nil {
 		return "", invalid(err.Error())
 	}
@@ -110,7 +111,7 @@ func (s *Server) dispatch(ctx context.Context, envelope []byte, r *request) (str
 	case r.Body.Identify != nil:
 		return identity, nil
 	case h.To == "" || h.Action == "" || h.MessageID == "" || h.ReplyTo == "":
-		return "", &fault{"a:MessageInformationHeaderRequired", 2150858818, "A required header is missing."}
+		return "", &fault{"a:MessageInformationHeaderRequired", 2150858769, "A required header is missing."}
 	case h.Resource != shellSpace+"/cmd":
 		return "", &fault{"a:DestinationUnreachable", 2150858811, "The resource URI is not known."}
 	case err != nil, h.MaxSize < 8192, h.MaxSize > maxEnvelope:
@@ -130,5 +131,5 @@ func (s *Server) dispatch(ctx context.Context, envelope []byte, r *request) (str
 	case shellSpace + "/Signal":
 		return "<rsp:SignalResponse/>", s.signal(r)
 	}
-	return "", &fault{"a:ActionNotSupported", 2150858801, "The action is not supported."}
+	return "", &fault{"a:ActionNotSupported", 2150858771, "The action is not supported."}
 }
