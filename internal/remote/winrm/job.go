@@ -99,7 +99,8 @@ func (c *connection) perform(ctx context.Context, j job) ([]string, outcome, err
 	case err != nil && (!refused || !o.finished):
 		return nil, o, err
 	case len(fields) > 0 && fields[0] == "ok":
-		return fields[1:], o, nil
+		// After a fault the program was interrupted, which its exit code need not show.
+		return fields[1:], o, err
 	case len(fields) == 2:
 		return nil, o, hostError{fields[0], fields[1]}
 	case err != nil && len(complaint) == 0:

@@ -93,6 +93,23 @@ func TestPowerShellIsStopped(t *testing.T) {
 	wantFailure(t, err, step.Connectivity, "may have run in part")
 }
 
+func TestPowerShellInterruptedByAFaultFails(t *testing.T) {
+	t.Parallel()
+	server, c := connect(t, wsman.Options{})
+	running, started := context.WithCancel(t.Context())
+	defer started()
+	server.TimeOut(func(action string) bool {
+		if action == "Send" {
+			<-running.Done()
+		}
+		return action == "Send"
+	})
+	script := powerShell("'started'; Start-Sleep 600")
+	script.Stdout = writerFunc(func(data []byte) (int, error) { started(); return len(data), nil })
+	_, err := c.Run(t.Context(), script)
+	wantFailure(t, err, step.Connectivity, "may have run in part")
+}
+
 func TestPowerShellSystem(t *testing.T) {
 	t.Parallel()
 	server, c := connect(t, wsman.Options{})

@@ -63,6 +63,7 @@ type Server struct {
 	commandLines []string
 	logins       int
 	loseAnswer   func(action string) bool
+	lateAnswer   func(action string) bool
 	processes    sync.WaitGroup
 }
 
@@ -124,6 +125,14 @@ func (s *Server) LoseAnswers(lose func(action string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.loseAnswer = lose
+}
+
+// TimeOut has the host act on a request and yet answer that it timed out, as one under load may,
+// whenever late says so.
+func (s *Server) TimeOut(late func(action string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lateAnswer = late
 }
 
 // Shells is the number of shells that are open.

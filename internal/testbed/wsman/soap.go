@@ -87,10 +87,13 @@ func (s *Server) act(ctx context.Context, envelope []byte) (status int, answer s
 	var r request
 	body, f := s.dispatch(ctx, envelope, &r)
 	s.mu.Lock()
-	lose := s.loseAnswer
+	lose, late := s.loseAnswer, s.lateAnswer
 	s.mu.Unlock()
 	if lose != nil && lose(path.Base(r.Header.Action)) {
 		panic(http.ErrAbortHandler)
+	}
+	if late != nil && late(path.Base(r.Header.Action)) {
+		f = timedOut
 	}
 	status, action := http.StatusOK, r.Header.Action+"Response"
 	if f != nil {
