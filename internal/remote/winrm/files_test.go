@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/iotest"
 
@@ -150,13 +151,24 @@ func TestPowerShellDownload(t *testing.T) {
 	wantFailure(t, download("/other"), step.Unknown, "5 bytes arrived")
 }
 
+// The peaks are those of the whole run so far, in KiB on Linux. Go's includes the stand-in.
 func BenchmarkWrite(b *testing.B) {
-	_, c := connect(b, wsman.Options{})
-	const size = 100 << 20
-	b.SetBytes(size)
-	for b.Loop() {
-		if err := c.Write(b.Context(), remote.File{Path: "large", Size: size}, io.LimitReader(rand.NewChaCha8([32]byte{}), size)); err != nil {
-			b.Fatal(err)
-		}
+	for _, size := range []int64{10 << 20, 100 << 20, 400 << 20} {
+		b.Run(fmt.Sprint(size>>20, "MiB"), func(b *testing.B) {
+			_, c := connect(b, wsman.Options{})
+			b.SetBytes(size)
+			for b.Loop() {
+				if err := c.Write(b.Context(), remote.File{Path: "large", Size: size}, io.LimitReader(rand.NewChaCha8([32]byte{}), size)); err != nil {
+					b.Fatal(err)
+				}
+			}
+			for unit, who := range map[string]int{"go-peak-rss": syscall.RUSAGE_SELF, "pwsh-peak-rss": syscall.RUSAGE_CHILDREN} {
+				var usage syscall.Rusage
+				if err := syscall.Getrusage(who, &usage); err != nil {
+					b.Fatal(err)
+				}
+				b.ReportMetric(float64(usage.Maxrss), unit)
+			}
+		})
 	}
 }

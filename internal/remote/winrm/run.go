@@ -28,8 +28,15 @@ func (c *connection) Run(ctx context.Context, script remote.Script) (remote.Exit
 	case err != nil:
 		return remote.Exit{}, explain(err, "cannot start the script in "+cmp.Or(script.Dir, "the user's home"))
 	}
+	if len(fields) == 0 { // PowerShell was killed, or the script ended its process.
+		return remote.Exit{Code: o.code}, nil
+	}
+	lastProgram, variables := fields[0], fields[1:]
+	if o.code == 0 && lastProgram != "0" && lastProgram != "" {
+		fmt.Fprintf(orDiscard(script.Stderr), "warning: the script succeeded, but the last program that it ran exited with %s; to fail the step on that, end the script with: exit $LASTEXITCODE\n", lastProgram)
+	}
 	exit, size := remote.Exit{Code: o.code}, 0
-	for name, value := range pairs(fields) {
+	for name, value := range pairs(variables) {
 		if exit.Variables == nil {
 			exit.Variables = map[string]string{}
 		}

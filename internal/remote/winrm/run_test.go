@@ -60,13 +60,17 @@ func TestPowerShellEndings(t *testing.T) {
 	}{
 		{"$v = 1\nWrite-Error broken\n$v = 2", "broken", "1", 1},
 		{"$v = 1\nif (", "line 2: ", "", 1},
-		{"[pscustomobject]@{Column = 'cell'}; $v = 1; sh -c 'exit 3'", "cell", "1", 0},
+		{"[pscustomobject]@{Column = 'cell'} | Format-Table; $v = 1; sh -c 'exit 3'; exit $LASTEXITCODE", "cell", "1", 3},
+		{"[pscustomobject]@{Column = 'cell'}; throw 'broken'", "cell", "", 1},
+		{"Set-StrictMode -Version 3; $v = 1; sh -c 'exit 3'", "warning: the script succeeded, but the last program that it ran exited with 3;", "1", 0},
+		{"[pscustomobject]@{Column = 'cell'}; sh -c 'exit 3'; sh -c 'exit 0'", "cell", "", 0},
 	} {
 		var output strings.Builder
 		script := powerShell(e.text, "v")
 		script.Stdout, script.Stderr = &output, &output
 		exit, err := c.Run(t.Context(), script)
-		if err != nil || exit.Code != e.code || exit.Variables["v"] != e.captured || !strings.Contains(output.String(), e.output) {
+		if err != nil || exit.Code != e.code || exit.Variables["v"] != e.captured || !strings.Contains(output.String(), e.output) ||
+			strings.Contains(output.String(), "warning") != strings.Contains(e.output, "warning") {
 			t.Errorf("%q: got %v, %v, %q", e.text, exit, err, &output)
 		}
 	}

@@ -30,7 +30,7 @@ function Open-Spool([string] $path) {
 function Assert-Content($spool, [long] $size, [string] $algorithm, [string] $expected) {
     if ($size -ge 0 -and $spool.Length -ne $size) { Stop-Berth 'size' $spool.Length }
     if (-not $algorithm) { return }
-    # These classes are the ones that a host in FIPS mode allows.
+    # A host in FIPS mode may refuse the managed classes.
     $hash = ([type]"Security.Cryptography.${algorithm}CryptoServiceProvider")::new()
     $spool.Position = 0
     $actual = [BitConverter]::ToString($hash.ComputeHash($spool)).Replace('-', '').ToLowerInvariant()
@@ -41,7 +41,7 @@ function Assert-Content($spool, [long] $size, [string] $algorithm, [string] $exp
 function Publish-Spool($spool, [string] $path) {
     $new = Get-NameBeside $path
     $old = Get-NameBeside $path
-    $copy = [IO.FileStream]::new($new, [IO.FileMode]::CreateNew, [IO.FileAccess]::Write)
+    $copy = [IO.FileStream]::new($new, [IO.FileMode]::CreateNew, [IO.FileAccess]::Write, [IO.FileShare]::None)
     try {
         $spool.Position = 0
         $buffer = [byte[]]::new(1MB)

@@ -1,6 +1,8 @@
 try {
     $OutputEncoding = $BerthUtf8
-    # This fails without a console, and the shell's code page is UTF-8 in any case.
+    # The shell's code page is UTF-8 already, but .NET Framework would add a byte order mark to the
+    # input of programs, which also breaks Start-Job. These fail without a console.
+    try { [Console]::InputEncoding = $BerthUtf8 } catch { }
     try { [Console]::OutputEncoding = $BerthUtf8 } catch { }
 
     $BerthFolder = Read-BerthPath
@@ -16,6 +18,8 @@ try {
     Stop-BerthOnError $_
 }
 
+# A profile may have run a program.
+$global:LASTEXITCODE = $null
 Send-BerthText 'ok'
 try {
     . ([ScriptBlock]::Create($BerthScript))
@@ -33,8 +37,10 @@ try {
     }
     $BerthReport = $BerthUtf8.GetBytes($BerthReport + "`n")
     [Console]::OpenStandardError().Write($BerthReport, 0, $BerthReport.Length)
-    exit 1
+    # Unlike exit, this lets PowerShell print a table that it is still measuring.
+    $Host.SetShouldExit(1)
 } finally {
+    Send-BerthText ($global:LASTEXITCODE -as [int])
     foreach ($BerthName in $BerthNames) {
         $BerthValue = [Environment]::GetEnvironmentVariable($BerthName)
         if ($null -eq $BerthValue) { $BerthValue = $ExecutionContext.SessionState.PSVariable.GetValue($BerthName) }
