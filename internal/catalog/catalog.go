@@ -13,6 +13,7 @@ import (
 	"github.com/berth-cd/berth/internal/connect/vault"
 	"github.com/berth-cd/berth/internal/deploy/custom"
 	"github.com/berth-cd/berth/internal/deploy/helm"
+	"github.com/berth-cd/berth/internal/deploy/hosts"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/gate/approval"
@@ -21,6 +22,7 @@ import (
 	"github.com/berth-cd/berth/internal/gate/turn"
 	"github.com/berth-cd/berth/internal/provision/script"
 	"github.com/berth-cd/berth/internal/provision/terraform"
+	"github.com/berth-cd/berth/internal/remote/winrm"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/util/httpcall"
 	"github.com/berth-cd/berth/internal/util/jiraissue"
@@ -36,6 +38,7 @@ func New() step.Catalog {
 		script.Steps(),
 		kubernetes.Steps(),
 		helm.Steps(),
+		[]step.Definition{hosts.Step(), custom.Step()},
 		turn.Steps(),
 		[]step.Definition{approval.Step()},
 		[]step.Definition{customapproval.Step()},
@@ -46,11 +49,12 @@ func New() step.Catalog {
 		jiraissue.Steps(),
 	)
 	deployments := []step.Deployment{custom.Deployment(), kubernetes.Deployment(), helm.Deployment()}
-	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type()}
-	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), docker.Connector())
+	deployments = append(deployments, hosts.Deployments()...)
+	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type(), hosts.Infrastructure()}
+	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), hosts.Connector(), docker.Connector())
 	connectors = append(connectors, helmrepo.Connectors()...)
+	credentials := []step.ConnectorType{sshkey.Credential(), winrm.Credential()}
 	connectors = append(connectors, artifactConnectors()...)
-	credentials := []step.ConnectorType{sshkey.Credential()}
 
 	connectorName := func(c step.ConnectorType) string { return c.Type }
 	return step.Catalog{

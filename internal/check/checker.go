@@ -43,6 +43,11 @@ func (c *checker) At(keys ...string) diag.Pos { return c.resolved.Where(keys...)
 
 func (c *checker) Written(keys ...string) string { return c.resolved.Get(keys...).String() }
 
+func (c *checker) Setting() step.Setting {
+	r := c.resolver
+	return step.Setting{DeploymentType: r.Stage.DeploymentType, Repeated: r.Repeats(), InRollback: r.Step != nil && r.Stage.IsRollback(r.Step)}
+}
+
 func (c *checker) Faults() *diag.List { return &c.walk.Faults }
 
 func (c *checker) Notes() map[string]map[string]any { return c.walk.notes }
@@ -86,11 +91,11 @@ func (c *checker) Connector(at diag.Pos, ref string, types ...string) {
 	}
 }
 
-func (c *checker) Credential(at diag.Pos, ref, typ string) {
+func (c *checker) Credential(at diag.Pos, ref string, types ...string) {
 	if !c.resolver.HasCredential(ref) {
 		c.Secret(at, ref)
 	} else if connection, sound := c.resolver.Credential(ref); sound {
-		c.connection(at, ref, connection, []string{typ})
+		c.connection(at, ref, connection, types)
 	}
 }
 

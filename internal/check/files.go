@@ -46,6 +46,19 @@ func (c *checker) Open(store source.Store) (step.Files, bool) {
 	return files{snapshot, c, pin.Repository + " at " + store.Ref()}, true
 }
 
+func (c *checker) ConfigFiles() []step.ConfigFile {
+	return c.resolver.ConfigFiles(func(store source.Store) source.Tree {
+		content, opened := c.Open(store)
+		for _, name := range store.Paths() {
+			opened = opened && content.Need(store.At, name)
+		}
+		if !opened {
+			return nil
+		}
+		return content
+	})
+}
+
 // files is the step.Files of one store.
 type files struct {
 	source.Tree

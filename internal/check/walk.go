@@ -100,12 +100,14 @@ func (w *walk) stage(stage *spec.Stage) {
 		if kind, known := w.Catalog.Infrastructures[i.Type]; known {
 			c := w.checker(stage, nil)
 			c.run(kind.Schema, c.resolver.InfrastructureSpec)
+			c.resolver.CheckLateSyntax(kind)
 		}
+		w.reach(i.Path, expr.Unknown{})
 	}
 	// The service's files may read the outputs of any step before the first one that deploys it.
 	serviceChecked := false
 	w.steps(stage, stage.Execution.Steps, func(s *spec.Step) {
-		if w.Catalog.Steps[s.Type].Deploys != "" && !serviceChecked {
+		if len(w.Catalog.Steps[s.Type].Deploys) > 0 && !serviceChecked {
 			serviceChecked = true
 			w.service(stage, s)
 		}
@@ -172,10 +174,15 @@ func (w *walk) step(stage *spec.Stage, s *spec.Step) {
 	if definition, known := w.Catalog.Steps[s.Type]; known {
 		c.run(definition.Schema, func() (any, *tree.Node) {
 			typed, resolved := c.resolver.StepSpec(definition)
-			c.resolver.Names = scope.UnknownNames(w.Catalog.Deployments[definition.Deploys].FileNames)
+			if len(definition.Deploys) > 0 {
+				c.resolver.Names = scope.UnknownNames(w.Catalog.Deployments[stage.DeploymentType].FileNames)
+			}
 			return typed, resolved
 		})
 		c.resolver.CheckLate(definition.Traits)
+		if i := stage.Infrastructure; i != nil && definition.Renders != "" && i.Spec.Get(definition.Renders) != nil {
+			c.resolver.RenderText(i.Spec.Get(definition.Renders))
+		}
 	}
 	w.reach(s.Path, c.outputs)
 }

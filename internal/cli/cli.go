@@ -74,7 +74,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	group("Run", c.runCommand(), c.validateCommand(), c.approveCommand(), c.rejectCommand(),
 		c.resumeCommand(), c.retryCommand(), c.rollbackCommand(), c.abortCommand())
 	group("Look", c.runsCommand(), c.showCommand(), c.logsCommand())
-	group("Keep", c.secretCommand(), c.stateCommand())
+	group("Keep", c.secretCommand(), c.stateCommand(), c.hostCommand())
 	root.AddCommand(c.stepsCommand(), c.schemaCommand(), c.versionCommand())
 	return root
 }

@@ -15,7 +15,7 @@ import (
 
 // sourceEnv is what an artifact's type works with, in whichever call asks it.
 func (h *host) sourceEnv() *step.Env {
-	return &step.Env{Task: step.Task{Run: h.run, Path: h.path, Call: h.log.call.Number}, Host: h, Machine: h.driver.machine(h.dir, h.keeper)}
+	return &step.Env{Task: step.Task{Run: h.run, Path: h.path, Call: h.log.call.Number}, Host: h, Machine: h.machine()}
 }
 
 // artifactFinder asks a source once in a run, so that a version which moves or is overtaken meanwhile
@@ -106,6 +106,9 @@ func (h *choreHost) Download(context.Context, step.ArtifactFile) (step.Download,
 // artifactNames is what <+rollbackArtifact> will say of the stage's primary artifact.
 // What is secret, or needs a later step's outputs, is left out.
 func (h *host) artifactNames(ctx context.Context) map[string]any {
+	if h.place.stage.Service.Artifact == nil {
+		return nil
+	}
 	read := func(name string) (string, bool) {
 		r := h.resolution()
 		r.Artifact = h.knownArtifacts(ctx)

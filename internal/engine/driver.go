@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/spec"
+	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/store"
 )
 
@@ -25,6 +27,7 @@ type driver struct {
 	hider      *hider
 	calls      calls
 	lease      *store.Lease
+	shared     *step.Shared
 	// halted gets the reason why the engine cannot go on.
 	halted chan error
 
@@ -46,6 +49,7 @@ type driver struct {
 
 func (e *Engine) load(ctx context.Context, runID string, lease *store.Lease) (*driver, error) {
 	d := &driver{Engine: e, lease: lease, halted: make(chan error, 1)}
+	d.shared = &step.Shared{Dir: filepath.Join(e.Store.Home.Tasks(runID), "shared")}
 	var err error
 	if d.run, err = e.Store.Run(ctx, runID); err != nil {
 		return nil, err

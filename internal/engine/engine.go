@@ -78,6 +78,8 @@ func (e *Engine) drive(ctx context.Context, runID string, plan Replan) error {
 	if !d.run.Status.Ended() {
 		err = d.runWorkflow(ctx)
 	}
+	// Nothing of the run rests on a connection ending in good order.
+	_ = d.shared.Close()
 	if err := cmp.Or(err, finish()); err != nil {
 		return err
 	}

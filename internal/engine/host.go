@@ -48,6 +48,12 @@ func (d *driver) newHost(call flow.Call, dir string) *host {
 	}
 }
 
+func (h *host) machine() step.Machine {
+	machine := h.driver.machine(h.dir, h.keeper)
+	machine.Shared = h.driver.shared
+	return machine
+}
+
 func (h *host) OpenLog(stream, label string) io.WriteCloser { return h.log.open(stream, label) }
 
 func (h *host) logf(format string, args ...any) { (&step.Env{Host: h}).Logf(format, args...) }
@@ -93,14 +99,14 @@ func (h *host) Render(_ context.Context, file, text string, names map[string]any
 func (h *host) Evaluate(_ context.Context, text string, names map[string]any) (step.Rendered, error) {
 	r := h.resolution()
 	r.Names = names
-	rendered := r.RenderText(tree.NewScalar(h.place.step.At, text))
+	rendered := r.RenderText(tree.NewScalar(h.place.at(), text))
 	return step.Rendered{Text: rendered, Hidden: r.hidden}, r.finish()
 }
 
 func (h *host) Holds(_ context.Context, condition string, names map[string]any) (bool, error) {
 	r := h.resolution()
 	r.Names = names
-	truth := r.Holds(tree.NewScalar(h.place.step.At, condition))
+	truth := r.Holds(tree.NewScalar(h.place.at(), condition))
 	return truth.Holds, r.finish()
 }
 

@@ -37,13 +37,13 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	if err := h.findArtifacts(ctx, outputs); err != nil {
 		return step.Outcome{}, err
 	}
-	if err := h.recordArtifact(ctx, infraKey, outputs); err != nil {
+	if err := h.recordDeployment(ctx, infraKey, outputs); err != nil {
 		return step.Outcome{}, err
 	}
 
 	var mapped []string
 	show := func(name string, written, value *tree.Node) {
-		if value.String() == "" || len(value.Text) > longestShown || strings.Contains(value.Text, "\n") {
+		if value.String() == "" || value.Kind != tree.Scalar && h.hasHosts() || len(value.Text) > longestShown || strings.Contains(value.Text, "\n") {
 			return
 		}
 		outputs[name] = value.Text
@@ -59,7 +59,11 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	for i, variable := range written.Get("variables").Elements() {
 		show(variable.Get("name").String(), variable.Get("value"), resolved.Get("variables").Items[i].Get("value"))
 	}
-	return step.Outcome{Summary: strings.Join(mapped, " "), Outputs: outputs}, nil
+	outcome := step.Outcome{Summary: strings.Join(mapped, " "), Outputs: outputs}
+	if err := h.findHosts(ctx, &outcome); err != nil {
+		return step.Outcome{}, err
+	}
+	return outcome, nil
 }
 
 const infraKeyOutput = "infraKey"
@@ -112,9 +116,9 @@ func (h *host) takeTurn(ctx context.Context) error {
 // itself, and so is undone with its stage.
 const deploymentRevision = "deployment"
 
-// recordArtifact adds the artifact of the target's last good deployment to outputs, and records this one's.
-func (h *host) recordArtifact(ctx context.Context, infraKey string, outputs map[string]any) error {
-	if service := h.place.stage.Service; service == nil || service.Artifact == nil {
+// recordDeployment adds the artifact of the target's last good deployment to outputs, and records this one's.
+func (h *host) recordDeployment(ctx context.Context, infraKey string, outputs map[string]any) error {
+	if h.place.stage.Service == nil {
 		return nil
 	}
 	key := h.targetKey(infraKey)
@@ -127,7 +131,9 @@ func (h *host) recordArtifact(ctx context.Context, infraKey string, outputs map[
 		if err := step.Unmarshal(good.Config, &last); err != nil {
 			return err
 		}
-		outputs[scope.RollbackArtifact] = last
+		if len(last) > 0 {
+			outputs[scope.RollbackArtifact] = last
+		}
 	}
 	env := step.Env{Task: step.Task{Run: h.run, Path: h.path, Place: step.Place{Stage: h.node.Stage}, Call: h.log.call.Number}}
 	revision := env.NewRevision(key, deploymentRevision)

@@ -84,7 +84,7 @@ func (h *host) call(ctx context.Context) (result step.Result, err error) {
 	if err != nil {
 		return h.resultOf(step.Outcome{}, err), nil
 	}
-	env := &step.Env{Task: task, Host: h, Machine: h.driver.machine(h.dir, h.keeper)}
+	env := &step.Env{Task: task, Host: h, Machine: h.machine()}
 	if task.Target != nil {
 		env.Infrastructure = h.driver.Catalog.Infrastructures[task.Target.InfrastructureType]
 	}

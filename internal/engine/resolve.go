@@ -99,7 +99,7 @@ func (h *host) newTask(definition step.Definition) (step.Task, error) {
 	}
 	spec, _ := r.StepSpec(definition)
 	task.Spec = r.encode(spec)
-	if definition.Deploys != "" {
+	if len(definition.Deploys) > 0 {
 		service, _ := r.ServiceSpec()
 		infrastructure, _ := r.InfrastructureSpec()
 		task.Target = &step.Target{
@@ -108,6 +108,7 @@ func (h *host) newTask(definition step.Definition) (step.Task, error) {
 		}
 		if !r.Faults.HasErrors() {
 			task.Target.Key = r.infraKey()
+			task.Target.Deployments = h.targetKey(task.Target.Key)
 		}
 	}
 	task.Hidden = r.hidden

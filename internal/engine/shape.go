@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/spec"
 	"github.com/berth-cd/berth/internal/store"
@@ -22,6 +23,13 @@ type shape struct {
 type place struct {
 	stage *spec.Stage
 	step  *spec.Step
+}
+
+func (p place) at() diag.Pos {
+	if p.step != nil {
+		return p.step.At
+	}
+	return p.stage.Infrastructure.Spec.At
 }
 
 func (p place) control() spec.Control {

@@ -57,6 +57,8 @@ type Connection interface {
 type System struct {
 	Windows bool
 	Home    string
+	// Start is where relative paths begin, if that is not Home.
+	Start string
 	// Environment is what a script of the user starts with. On Windows its names are in upper case.
 	Environment map[string]string
 }

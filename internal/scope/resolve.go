@@ -110,19 +110,47 @@ func (r Resolver) report(faults []tree.Fault) {
 	}
 }
 
-// StepSpec returns the step's typed spec, and the tree it was decoded from.
-func (r Resolver) StepSpec(definition step.Definition) (any, *tree.Node) {
-	later, now := append([]string{definition.Deferred}, definition.Late...), r.Step.Spec
-	for _, key := range later {
+// exceptLate resolves a spec but for some keys, which stay as typed.
+func exceptLate(written *tree.Node, late []string, resolve func(*tree.Node) *tree.Node) *tree.Node {
+	now := written
+	for _, key := range late {
 		now = now.Without(key)
 	}
-	resolved := r.resolve(now, r.lenient())
-	for _, key := range later {
-		if typed := r.Step.Spec.Get(key); typed != nil {
+	resolved := resolve(now)
+	for _, key := range late {
+		if typed := written.Get(key); typed != nil {
 			resolved.Set(key, typed)
 		}
 	}
+	return resolved
+}
+
+// StepSpec returns the step's typed spec, and the tree it was decoded from.
+func (r Resolver) StepSpec(definition step.Definition) (any, *tree.Node) {
+	resolved := exceptLate(r.Step.Spec, append([]string{definition.Deferred}, definition.Late...), func(now *tree.Node) *tree.Node {
+		return r.resolveExactly(now, definition.Exact)
+	})
 	return definition.Decode(resolved, "the spec of "+r.Step.Identifier, r.Faults), resolved
+}
+
+// resolveExactly is as lenient as the step, except beneath the given keys.
+func (r Resolver) resolveExactly(n *tree.Node, keys []string) *tree.Node {
+	if len(keys) == 0 || n == nil || n.Kind == tree.Scalar {
+		return r.resolve(n, r.lenient())
+	}
+	resolved := *n
+	resolved.Items, resolved.Fields = slices.Clone(n.Items), slices.Clone(n.Fields)
+	for i, item := range n.Items {
+		resolved.Items[i] = r.resolveExactly(item, keys)
+	}
+	for i, field := range n.Fields {
+		if slices.Contains(keys, field.Key) {
+			resolved.Fields[i].Value = r.Resolve(field.Value)
+		} else {
+			resolved.Fields[i].Value = r.resolveExactly(field.Value, keys)
+		}
+	}
+	return &resolved
 }
 
 // ServiceSpec returns the typed spec of the stage's service, and the tree it was decoded from.
@@ -133,8 +161,20 @@ func (r Resolver) ServiceSpec() (any, *tree.Node) {
 
 // InfrastructureSpec returns the typed spec of the stage's infrastructure, and the tree it was decoded from.
 func (r Resolver) InfrastructureSpec() (any, *tree.Node) {
-	resolved := r.resolveFrom(vantage{stage: r.Stage, infrastructure: r.Stage}, r.Stage.Infrastructure.Spec, false)
-	return r.Catalog.Infrastructures[r.Stage.Infrastructure.Type].Decode(resolved, "the infrastructure's spec", r.Faults), resolved
+	kind := r.Catalog.Infrastructures[r.Stage.Infrastructure.Type]
+	resolved := exceptLate(r.Stage.Infrastructure.Spec, kind.Late, func(now *tree.Node) *tree.Node {
+		return r.resolveFrom(vantage{stage: r.Stage, infrastructure: r.Stage}, now, false)
+	})
+	return kind.Decode(resolved, "the infrastructure's spec", r.Faults), resolved
+}
+
+// CheckLateSyntax finds the faults in an infrastructure's late keys that no value of any name would mend.
+func (r Resolver) CheckLateSyntax(kind step.Infrastructure) {
+	blind := *r.Scope
+	blind.Blind, r.Scope = true, &blind
+	for _, key := range kind.Late {
+		r.Resolve(r.Stage.Infrastructure.Spec.Get(key))
+	}
 }
 
 // Unroll returns the copies of a loop. A secret cannot be among its values, which become names.

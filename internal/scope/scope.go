@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +21,6 @@ import (
 
 // ErrUnsupported is wrapped by the error for a name that Harness has and Berth does not.
 var ErrUnsupported = errors.New("Berth does not support it") //nolint:staticcheck // A proper noun.
-
-var unsupportedRoots = []string{"instance"}
 
 // Scope is a pipeline and what is known about one run of it.
 type Scope struct {
@@ -114,7 +111,7 @@ func (s *Scope) of(p *spec.Pipeline) *Scope {
 	return &other
 }
 
-// rootObject refuses, without listing them, the names that are not built.
+// rootObject explains a name that is used where it does not exist.
 type rootObject struct {
 	object
 	scope *Scope
@@ -127,9 +124,6 @@ func (r rootObject) Member(name string) (any, bool) {
 	}
 	if _, given := r.object[name]; !given && name == "kubernetes" {
 		return failing(errors.New(`"kubernetes" is a name only in values files and patches; elsewhere, use the deploying step's output releaseNumber`)), true
-	}
-	if slices.Contains(unsupportedRoots, name) {
-		return unsupported(name), true
 	}
 	return r.object.Member(name)
 }

@@ -95,7 +95,7 @@ func TestFaults(t *testing.T) {
 		"<+steps.later.output.x>":    `the step "later" has no outputs at this point`,
 		"<+steps.lator.status>":      `did you mean "later"?`,
 		"<+pipeline.variables.loop>": "itself",
-		"<+instance.name>":           "Berth does not support it",
+		"<+instance.name>":           "not repeated for each host",
 		"<+matrix.env>":              `nothing is named "matrix"`,
 	} {
 		r := midRun()

@@ -69,6 +69,7 @@ func (v stageView) add(root object, current *spec.Step) {
 	if current == nil {
 		return
 	}
+	root["instance"] = func() any { return v.instance(current) }
 	author := v.author(current)
 	root["step"] = func() any { return v.step(author) }
 	root["steps"] = func() any { return v.siblings(current) }
@@ -109,7 +110,7 @@ func (v stageView) stage() any {
 	case v.of.Type == spec.ChainedStage && v.of.Partial:
 		return openObject{members}
 	default:
-		return hidden{members, object{"output": constant(object{"hosts": constant(unsupported("stage.output.hosts"))})}}
+		return hidden{members, object{"output": constant(object{"hosts": v.hosts})}}
 	}
 	return members
 }

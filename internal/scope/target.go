@@ -89,10 +89,13 @@ func (v stageView) infraKey(length int) expr.Computed {
 		if v.of.Service != nil {
 			parts[0] = v.of.Service.Identifier
 		}
-		for _, keys := range v.Catalog.Infrastructures[v.of.Infrastructure.Type].KeyFields {
+		kind := v.Catalog.Infrastructures[v.of.Infrastructure.Type]
+		for i, keys := range slices.Concat(kind.KeyFields, kind.OptionalKeyFields) {
 			field := v.of.Infrastructure.Spec.Get(keys...)
 			if field.IsEmpty() {
-				parts = append(parts, "")
+				if i < len(kind.KeyFields) {
+					parts = append(parts, "")
+				}
 				continue
 			}
 			result, err := e.Resolve(field.Value(v.infrastructureRoot()))

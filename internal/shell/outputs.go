@@ -40,22 +40,35 @@ func Declare(c step.Checker, outputs []Output) {
 	c.Publishes(map[string]any{OutputsKey: declared})
 }
 
-// Publish is Run for a script with outputs. The outcome has those that the script set.
-func (s Script) Publish(ctx context.Context, env *step.Env, name string, outputs []Output) (step.Outcome, error) {
-	var options Options
+// Captured names the shell variables that outputs publish.
+func Captured(outputs []Output) (names []string) {
 	for _, output := range outputs {
-		options.Capture = append(options.Capture, output.variable())
+		names = append(names, output.variable())
 	}
-	values, err := s.Run(ctx, env, name, options)
+	return names
+}
+
+// HideSecrets masks the values of the outputs that are secret. It is also for those of a script that failed.
+func HideSecrets(ctx context.Context, env *step.Env, outputs []Output, values map[string]string) (err error) {
 	for _, output := range outputs {
 		if output.Type == "Secret" {
 			err = errors.Join(err, env.Hide(ctx, values[output.variable()]))
 		}
 	}
-	if err != nil {
+	return err
+}
+
+// Publish is Run for a script with outputs.
+func (s Script) Publish(ctx context.Context, env *step.Env, name string, outputs []Output) (step.Outcome, error) {
+	values, err := s.Run(ctx, env, name, Options{Capture: Captured(outputs)})
+	if err := errors.Join(err, HideSecrets(ctx, env, outputs, values)); err != nil {
 		return step.Outcome{}, err
 	}
+	return Outcome(env, outputs, values), nil
+}
 
+// Outcome has those of the outputs for which a value was captured.
+func Outcome(env *step.Env, outputs []Output, values map[string]string) step.Outcome {
 	published := map[string]any{}
 	outcome := step.Outcome{Outputs: map[string]any{OutputsKey: published}}
 	for _, output := range outputs {
@@ -69,5 +82,5 @@ func (s Script) Publish(ctx context.Context, env *step.Env, name string, outputs
 			outcome.Sensitive = append(outcome.Sensitive, []string{OutputsKey, output.Name})
 		}
 	}
-	return outcome, nil
+	return outcome
 }

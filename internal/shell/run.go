@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,9 +45,11 @@ type Options struct {
 	Env []string
 	// Capture names the shell variables to read when the script ends.
 	Capture []string
+	// Dir is the working folder. By default it is an empty one.
+	Dir string
 }
 
-// Run runs the script, at most once under that name, in an empty folder. It returns those of the
+// Run runs the script, at most once under that name. It returns those of the
 // captured variables that were set, even if the script failed.
 func (s Script) Run(ctx context.Context, env *step.Env, name string, options Options) (map[string]string, error) {
 	if env.Lost {
@@ -92,8 +95,8 @@ func (s Script) command(ctx context.Context, env *step.Env, name string, options
 	}
 	text, variables = target.inScript(text), target.inEnvironment(variables)
 	record := env.Record(name)
-	file, dir := filepath.Join(env.Dir, name+".sh"), record+".work"
-	if err := errors.Join(os.WriteFile(file, []byte(text), 0o600), os.MkdirAll(dir, 0o700)); err != nil {
+	file, dir := filepath.Join(env.Dir, name+".sh"), cmp.Or(options.Dir, record+".work")
+	if err := errors.Join(os.WriteFile(file, []byte(text), 0o600), os.MkdirAll(record+".work", 0o700)); err != nil {
 		return proc.Command{}, err
 	}
 	args := []string{file}

@@ -33,12 +33,17 @@ func (s *Source) Validate(n *tree.Node, faults *diag.List) {
 	}
 }
 
-// Check checks that there is a Bash, and that the script's file exists.
-// With rendered, it also checks the file's expressions against what the step will see.
+// Check is CheckFile for a script that runs on this machine, which must have a Bash.
 func (s Source) Check(c step.Checker, rendered bool) {
 	if _, err := proc.LookPath("bash"); err != nil {
 		c.Faults().Errorf(s.At, diag.Binary, "scripts need bash, which is not on the PATH; install it")
 	}
+	s.CheckFile(c, rendered)
+}
+
+// CheckFile checks that the script's file exists. With rendered, it also checks the file's
+// expressions against what the step will see.
+func (s Source) CheckFile(c step.Checker, rendered bool) {
 	if s.Type != source.ProjectStore {
 		return
 	}

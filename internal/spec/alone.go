@@ -105,6 +105,10 @@ func (c *compiler) templateAlone(stage *Stage, document templateDocument) {
 	if !isMap(document.Spec, "the template's spec", c.faults) {
 		return
 	}
+	if document.Type == deploymentTemplate {
+		c.deploymentTemplateAlone(stage, document.Spec)
+		return
+	}
 	body := document.Spec.Set("identifier", tree.NewScalar(document.At, "template"))
 	switch document.Type {
 	case "Pipeline":

@@ -234,7 +234,7 @@ type templateDocument struct {
 	entityKeys
 	VersionLabel string       `json:"versionLabel" doc:"The name of this version."`
 	Stable       bool         `json:"stableTemplate" doc:"Makes this the version for uses that name none."`
-	Type         string       `json:"type" required:"true" enum:"Step,StepGroup,Stage,Pipeline,ArtifactSource" unbuilt:"*" doc:"What the template stands for."`
+	Type         string       `json:"type" required:"true" enum:"Step,StepGroup,Stage,Pipeline,ArtifactSource,CustomDeployment" unbuilt:"*" doc:"What the template stands for."`
 	Spec         *tree.Node   `json:"spec" required:"true" doc:"The template's body, with <+input> for what each use gives."`
 	Icon         tree.Ignored `json:"icon"`
 }

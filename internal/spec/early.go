@@ -43,7 +43,7 @@ type earlyRoot struct {
 
 func (c *compiler) earlyRoot(stage *Stage) earlyRoot {
 	root := earlyRoot{maps.Clone(functions.Roots()), expr.Map{}}
-	for _, name := range []string{"steps", "step", "execution", "provisioner", "infra", "artifact", "artifacts", "trigger", "matrix", "repeat", "strategy"} {
+	for _, name := range []string{"steps", "step", "execution", "provisioner", "infra", "artifact", "artifacts", "trigger", "matrix", "repeat", "strategy", "instance"} {
 		root.Map[name] = onlyInRun
 	}
 	pipeline, stages := earlyNames(c.pipeline.Meta, c.pipeline.Variables, nil), map[string]any{}

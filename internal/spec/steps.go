@@ -127,6 +127,9 @@ func (c *compiler) looped(pattern *Step, n *tree.Node, kind string, list stepLis
 	c.loopHidden--
 
 	loop := &Step{Meta: pattern.Meta, Path: list.path + "/(" + pattern.Identifier + ")", Type: pattern.Type, Control: Control{Fan: fan}}
+	if !list.stage.IsRollback(pattern) && rollsOverHosts(n.Get("strategy")) {
+		fan.SkipQueued = true
+	}
 	if fan.Pending {
 		loop.When.Status, loop.OnFailure = pattern.When.Status, pattern.OnFailure
 	}
@@ -202,11 +205,14 @@ func (c *compiler) checkStepType(n *tree.Node, step *Step, stage *Stage) {
 	case !known:
 		fix := cmp.Or(diag.DidYouMean(step.Type, slices.Collect(maps.Keys(c.catalog.Steps))), "; `berth steps` lists those it has")
 		c.faults.Errorf(n.Where("type"), diag.Unsupported, "Berth has no step type %q%s", step.Type, fix)
-	case definition.Deploys == "":
-	case stage.Type != DeploymentStage || deployable && stage.DeploymentType != definition.Deploys:
-		c.faults.Errorf(n.Where("type"), diag.Invalid, "%s needs a target; move it to a Deployment stage whose deploymentType is %s", step.Type, definition.Deploys)
+	case len(definition.Deploys) == 0:
+	case stage.Type != DeploymentStage || deployable && !slices.Contains(definition.Deploys, stage.DeploymentType):
+		c.faults.Errorf(n.Where("type"), diag.Invalid, "%s needs a target; move it to a Deployment stage whose deploymentType is %s", step.Type, strings.Join(definition.Deploys, " or "))
 	case strings.HasPrefix(step.Path, stage.Path+"/provisioner/"):
 		c.faults.Errorf(n.Where("type"), diag.Invalid, "%s needs the target that these steps are yet to provision; move it under execution", step.Type)
+	case definition.Renders != "" && stage.Infrastructure != nil && !stage.Partial && stage.Infrastructure.Spec.Get(definition.Renders) == nil:
+		c.faults.Errorf(n.Where("type"), diag.Reference, "%s needs the %s of the infrastructure %q; add the deployment template that its customDeploymentRef names",
+			step.Type, definition.Renders, stage.Infrastructure.Identifier)
 	}
 }
 
@@ -224,7 +230,7 @@ func (c *compiler) pairUndos() {
 			if !undoTypes[undo.Type] || undo.Undoes != nil || traits.AlsoForward && !stage.IsRollback(undo) {
 				continue
 			}
-			if undo.Undoes = c.undoneBy(undo, []*Stage{stage}); undo.Undoes == nil && (traits.Deploys == "" || traits.AlsoForward) {
+			if undo.Undoes = c.undoneBy(undo, []*Stage{stage}); undo.Undoes == nil && (len(traits.Deploys) == 0 || traits.AlsoForward) {
 				undo.Undoes = c.undoneBy(undo, slices.DeleteFunc(slices.Clone(stages[:i]), func(other *Stage) bool {
 					return other.Copy != nil && stage.Copy != nil && other.Copy.Of == stage.Copy.Of
 				}))

@@ -25,7 +25,7 @@ type strategyKeys struct {
 	Repeat         *repeatKeys `json:"repeat" doc:"Makes a copy for each item, or a number of times."`
 	Parallelism    *int        `json:"parallelism" doc:"Makes that many copies."`
 	MaxConcurrency int         `json:"maxConcurrency" doc:"How many copies may run at once; by default all."`
-	OnFailure      string      `json:"onFailure" enum:"RunAll,SkipQueued" doc:"With SkipQueued, no more copies start once one has failed."`
+	OnFailure      string      `json:"onFailure" enum:"RunAll,SkipQueued" doc:"With SkipQueued, no more copies start once one has failed. That is the default for a loop over hosts."`
 }
 
 type repeatKeys struct {
@@ -51,6 +51,11 @@ func WithoutName(strategy *tree.Node) *tree.Node {
 		less.Fields[i].Value = field.Value.Without("nodeName")
 	}
 	return &less
+}
+
+// rollsOverHosts reports whether a strategy is one whose later batches a failure stops unless it says otherwise.
+func rollsOverHosts(strategy *tree.Node) bool {
+	return strategy.Get("onFailure").IsEmpty() && strings.Contains(strategy.Get("repeat", "items").String(), "output.hosts")
 }
 
 // ReadStrategy returns the copies that a strategy makes. It is given the strategy as written, and as

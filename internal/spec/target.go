@@ -123,6 +123,9 @@ func environmentType(written string) string {
 func (c *compiler) infrastructure(stage *Stage, body *tree.Node) {
 	document := decode[infrastructureDocument](body, "the infrastructure", c.faults)
 	definition := orEmpty(document.Spec, body.At)
+	if document.Type == deploymentTemplate && !c.alone {
+		definition = c.withTemplate(definition, stage)
+	}
 	infrastructure := &Infrastructure{
 		Meta:      document.meta(),
 		Path:      stage.Path + "/infrastructure",

@@ -41,7 +41,7 @@ func (u unroller) open(control *Control, path string) ([]Copy, bool) {
 	}
 	unrolled, known := u.loops(path)
 	if known {
-		control.Fan = &Fan{Limit: unrolled.Limit, SkipQueued: unrolled.SkipQueued, Strategy: control.Fan.Strategy}
+		control.Fan = &Fan{Limit: unrolled.Limit, SkipQueued: unrolled.SkipQueued || control.Fan.SkipQueued, Strategy: control.Fan.Strategy}
 	}
 	return unrolled.Copies, known
 }

@@ -26,6 +26,12 @@ type Infrastructure struct {
 	Deployments []string
 	// KeyFields are the paths in the spec whose values make INFRA_KEY, in order.
 	KeyFields [][]string
+	// OptionalKeyFields follow them, but only if they are set.
+	OptionalKeyFields [][]string
+	// Late are keys of the spec that reach Hosts and the steps as typed, for those to evaluate.
+	Late []string
+	// Hosts, if set, lists the hosts of env.Target, before the stage's first step.
+	Hosts func(ctx context.Context, env *Env) ([]Instance, error)
 	// Defaults are the values, which may be expressions, of keys of the spec that are left out.
 	Defaults map[string]string
 	// ForScripts, if set, returns the variables by which a script reaches env.Target. Its files go in

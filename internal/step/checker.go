@@ -22,8 +22,12 @@ type Checker interface {
 	Secret(at diag.Pos, ref string)
 	// Connector checks that a connector exists, is sound, and has one of the given types.
 	Connector(at diag.Pos, ref string, types ...string)
-	// Credential checks that ref is a sound secret document of the given type, or else a secret that is set.
-	Credential(at diag.Pos, ref, typ string)
+	// Credential checks that ref is a sound secret document of one of the given types, or else a secret that is set.
+	Credential(at diag.Pos, ref string, types ...string)
+	// Setting says where the step stands.
+	Setting() Setting
+	// ConfigFiles checks the service's config files as the step will see them, and returns those that can be read now.
+	ConfigFiles() []ConfigFile
 	// ArtifactFile checks that the stage's primary artifact is one for which Host.Artifact has a file.
 	ArtifactFile(at diag.Pos)
 	// Publishes declares all the step's outputs, so that expressions which read them are checked.
@@ -37,6 +41,15 @@ type Checker interface {
 	UsesKey(kind, name, source string)
 	// NeedsOwnKey says that no other step may have the name that is made from its place, in that workspace.
 	NeedsOwnKey(workspace string)
+}
+
+// Setting is what surrounds a step or an infrastructure.
+type Setting struct {
+	// DeploymentType is the stage's, or "".
+	DeploymentType string
+	// Repeated says that a loop may give the step a host.
+	Repeated   bool
+	InRollback bool
 }
 
 // Files is a store as a Checker sees it.

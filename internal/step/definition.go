@@ -22,10 +22,16 @@ type Traits struct {
 	// Lenient renders an unresolved expression as null, with a warning. It suits scripts and
 	// messages, and nothing that picks a target or changes one.
 	Lenient bool
+	// Exact are the keys, at any depth of a lenient step's spec, that pick a target and so are not lenient.
+	Exact []string
 	// Provisioner publishes the step's outputs as <+provisioner.NAME> when it provisions the target.
 	Provisioner bool
-	// Deploys is the deployment type whose stages the step belongs in. It is then given a Target.
-	Deploys string
+	// Deploys are the deployment types whose stages the step belongs in. It is then given a Target.
+	Deploys []string
+	// FindsHosts says that the step's outputs list the stage's hosts; see PublishHosts.
+	FindsHosts bool
+	// Renders is one of the Late keys of the stage's infrastructure: a script that the step needs.
+	Renders string
 	// Reaches gives the step a Target, without the service's spec, once its stage has resolved an
 	// infrastructure that has something ForScripts.
 	Reaches bool

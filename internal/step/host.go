@@ -39,6 +39,10 @@ type Host interface {
 	Connector(ctx context.Context, ref string) (Connector, error)
 	// Credential returns the secret document of that name, such as an SSHKey, if the project has one.
 	Credential(ctx context.Context, ref string) (Connector, bool, error)
+	// Instance returns the stage's host of that name or, for "", the one that the step is repeated for.
+	Instance(ctx context.Context, name string) (Instance, error)
+	// ConfigFiles returns the service's config files, with their expressions evaluated.
+	ConfigFiles(ctx context.Context) ([]ConfigFile, error)
 	// Artifact returns the file of the stage's primary artifact, the same each time in one run.
 	Artifact(ctx context.Context) (ArtifactFile, error)
 	// Download returns the request, with today's credentials, for a file that this run or an earlier one found.

@@ -19,6 +19,8 @@ type Machine struct {
 	// Fixed is a private folder for working copies that must be at the same path in every run. Whoever
 	// puts one there locks its key, gives it an OwnerFile, and moves it into Dir before returning.
 	Fixed string
+	// Shared is nil outside a run.
+	Shared *Shared
 	// Grace is how long a provisioner may take to stop in good order before it is killed.
 	Grace time.Duration
 	// Transient says that the data folder will vanish with the machine, as on a CI runner.

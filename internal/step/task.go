@@ -71,6 +71,8 @@ type Target struct {
 	InfrastructureSpec json.RawMessage `json:"infrastructureSpec"`
 	// Key is INFRA_KEY.
 	Key string `json:"key"`
+	// Deployments is the key under which each run that deployed to the target has a revision.
+	Deployments ledger.Key `json:"deployments,omitzero"`
 	// Fault says why there is no InfrastructureSpec. Only a step that Reaches is called in spite of one.
 	Fault *Failure `json:"fault,omitempty"`
 }

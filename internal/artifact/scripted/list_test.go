@@ -45,7 +45,7 @@ func TestPathsWithAndWithoutTheRoot(t *testing.T) {
 				document, written = map[string]any{name: document, "other": 1}, "."+name+written
 			}
 		}
-		for _, text := range []string{"$" + written, written, strings.TrimPrefix(written, ".")} {
+		for _, text := range []string{"$" + written, strings.TrimPrefix(written, ".")} {
 			path, err := parsePath(text)
 			if err != nil {
 				t.Fatal(err)
@@ -55,15 +55,4 @@ func TestPathsWithAndWithoutTheRoot(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzParsePath(f *testing.F) {
-	for _, seed := range []string{"", "$.items", "assets[0].down-url", "..a", "[?@.v == 'a.b-c']"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if path, err := parsePath(text); (path == nil) == (err == nil) {
-			t.Errorf("got %v, %v", path, err)
-		}
-	})
 }

@@ -19,7 +19,8 @@ type recorder struct {
 func (r *recorder) At(...string) diag.Pos         { return diag.Pos{} }
 func (r *recorder) Faults() *diag.List            { return &r.faults }
 func (r *recorder) Secret(_ diag.Pos, ref string) { r.notes = append(r.notes, ref) }
-func (r *recorder) Credential(_ diag.Pos, ref, typ string) {
+func (r *recorder) Credential(_ diag.Pos, ref string, types ...string) {
+	typ := types[0]
 	r.notes = append(r.notes, typ+":"+ref)
 }
 

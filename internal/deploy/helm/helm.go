@@ -24,7 +24,7 @@ const (
 // Steps returns the step types of the Helm target.
 func Steps() []step.Definition {
 	traits := func(name, summary, undo string) step.Traits {
-		return step.Traits{Type: name, Summary: summary, Timeout: step.DefaultTimeout, Deploys: deploymentType, Undo: undo}
+		return step.Traits{Type: name, Summary: summary, Timeout: step.DefaultTimeout, Deploys: []string{deploymentType}, Undo: undo}
 	}
 	return []step.Definition{
 		step.Type[deploySpec]{

@@ -59,7 +59,7 @@ func Steps() []step.Definition {
 }
 
 func define[S any](run func(context.Context, *step.Env, S) (step.Outcome, error), check func(step.Checker, S), traits step.Traits) step.Definition {
-	traits.Timeout, traits.Deploys = step.DefaultTimeout, deploymentType
+	traits.Timeout, traits.Deploys = step.DefaultTimeout, []string{deploymentType}
 	return step.Type[S]{Traits: traits, Check: check, Run: run}.Define()
 }
 

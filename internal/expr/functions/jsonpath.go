@@ -17,28 +17,58 @@ import (
 // maxMatches bounds what one segment of a path may select.
 const maxMatches = 1 << 20
 
-// lookUp returns the value at a path that can have only one, the list of matches of any other
-// path, or nil if nothing matches.
-func lookUp(e *expr.Evaluator, pathArg, documentArg any) (any, error) {
-	typed, err := query(pathArg)
+// Path is a JsonPath in the dialect that Harness reads.
+type Path struct {
+	query       *spec.PathQuery
+	wantsLength bool
+}
+
+// ParsePath reads a path. Its leading $ may be left out.
+func ParsePath(written string) (Path, error) {
+	typed, err := query(written)
 	if err != nil {
-		return nil, err
+		return Path{}, err
 	}
 	typed, wantsLength := cutLength(typed)
 	standard, err := standardize(typed)
 	if err != nil {
-		return nil, err
+		return Path{}, err
 	}
 	path, err := jsonpath.Parse(standard)
 	if err != nil {
-		return nil, refuse(expr.Type, "the path is not valid JsonPath")
+		return Path{}, refuse(expr.Type, "the path is not valid JsonPath")
+	}
+	return Path{path.Query(), wantsLength}, nil
+}
+
+func lookUp(e *expr.Evaluator, pathArg, documentArg any) (any, error) {
+	path, err := ParsePath(text(pathArg))
+	if err != nil {
+		return nil, err
 	}
 	root, err := decode(documentArg)
 	if err != nil {
 		return nil, err
 	}
-	found, err := e.Search(func(late func() bool) (any, error) { return selectPath(path.Query(), root, late) })
-	if wantsLength {
+	return path.find(e, root)
+}
+
+// Find returns the value at a path that can have only one, the list of matches of any other
+// path, or nil if nothing matches.
+func (p Path) Find(root any) (any, error) { return p.find(new(expr.Evaluator), root) }
+
+// FindText is Find for a value that is wanted as text. More than text comes as JSON.
+func (p Path) FindText(root any) (value string, found bool, err error) {
+	data, err := p.Find(root)
+	if text, isText := data.(string); isText || data == nil {
+		return text, isText, err
+	}
+	return encode(data), true, err
+}
+
+func (p Path) find(e *expr.Evaluator, root any) (any, error) {
+	found, err := e.Search(func(late func() bool) (any, error) { return selectPath(p.query, root, late) })
+	if p.wantsLength {
 		return length(found), err
 	}
 	return found, err

@@ -6,23 +6,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/shell"
 	"github.com/berth-cd/berth/internal/step"
-	"github.com/berth-cd/berth/internal/tree"
 )
 
 const (
 	kind           = "script"
 	rollbackType   = "ShellScriptProvisionRollback"
 	outputVariable = "PROVISIONER_OUTPUT_PATH"
-	maxOutputSize  = 4 << 20
 )
 
 type spec struct {
@@ -129,45 +124,17 @@ func provision(ctx context.Context, env *step.Env, s spec) (step.Outcome, error)
 // run runs a script whose output file starts with given, or else empty. It returns what the file
 // then holds, if that is a JSON object, even along with an error.
 func run(ctx context.Context, env *step.Env, name string, script shell.Script, given []byte) (map[string]any, error) {
-	file := env.Record(name + ".json")
-	if err := step.Do(env, name+".output", func() error { return os.WriteFile(file, given, 0o600) }); err != nil {
+	file := shell.ResultFile{Variable: outputVariable, Path: env.Record(name + ".json"), Shape: "JSON object", Example: `{"namespace": "shop"}`}
+	if err := step.Do(env, name+".output", func() error { return os.WriteFile(file.Path, given, 0o600) }); err != nil {
 		return nil, err
 	}
-	_, runErr := script.Run(ctx, env, name, shell.Options{Env: []string{outputVariable + "=" + file}})
+	_, runErr := script.Run(ctx, env, name, shell.Options{Env: []string{file.Setting()}})
 	if given != nil {
 		return nil, runErr
 	}
-	outputs, err := readOutputs(file)
-	if runErr != nil {
-		return outputs, runErr
-	}
-	return outputs, err
-}
-
-func readOutputs(file string) (map[string]any, error) {
-	if info, err := os.Stat(file); err == nil && info.Size() > maxOutputSize {
-		return nil, fmt.Errorf("the script wrote more than %d MiB to $%s; publish less", maxOutputSize>>20, outputVariable)
-	}
-	content, err := os.ReadFile(file)
-	text := strings.TrimSpace(tree.CleanText(content))
-	if err != nil || text == "" {
-		return nil, err
-	}
 	var outputs map[string]any
-	if err := step.Unmarshal([]byte(text), &outputs); err != nil {
-		return nil, fmt.Errorf(`what the script wrote to $%s is not one JSON object (%s); write one, such as {"namespace": "shop"}`, outputVariable, jsonFault(text, err))
+	if _, err := file.Read(&outputs); err != nil {
+		return nil, cmp.Or(runErr, err)
 	}
-	return outputs, nil
-}
-
-// jsonFault says where JSON goes wrong without quoting it, as it may hold a secret that is not yet known.
-func jsonFault(text string, err error) string {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		lines := slices.Collect(strings.Lines(text[:min(int(syntax.Offset), len(text))]))
-		return fmt.Sprintf("line %d: %v", len(lines), syntax)
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return "it is a JSON " + mismatch.Value
-	}
-	return err.Error()
+	return outputs, runErr
 }

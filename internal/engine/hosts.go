@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-cd/berth/internal/diag"
+	"github.com/berth-cd/berth/internal/flow"
+	"github.com/berth-cd/berth/internal/source"
+	"github.com/berth-cd/berth/internal/step"
+)
+
+func (h *host) hasHosts() bool {
+	return h.driver.Catalog.Infrastructures[h.place.stage.Infrastructure.Type].Hosts != nil
+}
+
+// findHosts adds the hosts of an infrastructure that has some to its outcome.
+func (h *host) findHosts(ctx context.Context, outcome *step.Outcome) error {
+	if !h.hasHosts() {
+		return nil
+	}
+	r, kind := h.resolution(), h.driver.Catalog.Infrastructures[h.place.stage.Infrastructure.Type]
+	spec, _ := r.InfrastructureSpec()
+	task := step.Task{Run: h.run, Path: h.path, Place: r.Place(), Target: &step.Target{InfrastructureType: kind.Type, InfrastructureSpec: r.encode(spec)}}
+	if err := r.finish(); err != nil {
+		return err
+	}
+	instances, err := kind.Hosts(ctx, &step.Env{Task: task, Host: h, Machine: h.machine(), Infrastructure: kind})
+	if err != nil {
+		return err
+	}
+	names := step.PublishHosts(outcome.Outputs, instances)
+	isSecret := func(name string) bool {
+		return slices.ContainsFunc(r.hidden, func(value string) bool { return value == name || h.isHidden(name) && strings.Contains(name, value) })
+	}
+	if slices.ContainsFunc(names, isSecret) {
+		return errors.New("the hosts' names are shown, so none may be a secret or come from a sensitive output; publish them in an output that is not sensitive")
+	}
+	for _, instance := range instances {
+		for key, value := range instance.Properties {
+			if h.isHidden(value) {
+				outcome.Sensitive = append(outcome.Sensitive, []string{step.InstancesOutput, instance.Name, "properties", key})
+			}
+		}
+	}
+	h.logf("Hosts: %s", strings.Join(names, ", "))
+	outcome.Summary = strings.TrimSpace(fmt.Sprintf("%s hosts=%d", outcome.Summary, len(names)))
+	return nil
+}
+
+func (h *host) isHidden(value string) bool { return h.hider.Mask(value) != value }
+
+func (h *host) Instance(_ context.Context, name string) (step.Instance, error) {
+	instance, err := h.resolution().Instance(name)
+	for path, place := range h.shape.places {
+		if place.step == nil || !h.driver.Catalog.Steps[place.step.Type].Provisioner {
+			continue
+		}
+		if record := h.driver.node(path).Record; record.Status == flow.Succeeded && record.Ended.After(instance.Provisioned) {
+			instance.Provisioned = record.Ended
+		}
+	}
+	return instance, err
+}
+
+func (h *host) ConfigFiles(ctx context.Context) ([]step.ConfigFile, error) {
+	r := h.resolution()
+	files := r.ConfigFiles(func(store source.Store) source.Tree {
+		snapshot, err := (&step.Env{Host: h}).Open(ctx, store)
+		if err != nil {
+			h.serviceFault.Store(step.FailureOf(err))
+			r.Faults.Errorf(store.At, diag.File, "%v", err)
+			return nil
+		}
+		return snapshot
+	})
+	err := r.finish()
+	if cause := h.serviceFault.Load(); err != nil && cause != nil {
+		err = step.Fail(cause.Class, "%w", err)
+	}
+	return files, err
+}
+
+func (h *choreHost) Instance(context.Context, string) (step.Instance, error) {
+	return step.Instance{}, errNoPipeline
+}
+
+func (h *choreHost) ConfigFiles(context.Context) ([]step.ConfigFile, error) {
+	return nil, errNoPipeline
+}
