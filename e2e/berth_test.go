@@ -44,6 +44,10 @@ func berthCommand(ts *testscript.TestScript, args []string) {
 	if code != args[0] {
 		ts.Fatalf("exit code %s, want %s", code, args[0])
 	}
+	// A panic exits with 2, as a refusal does.
+	if strings.Contains(ts.ReadFile("stderr"), "\ngoroutine 1 ") {
+		ts.Fatalf("Berth crashed")
+	}
 }
 
 func logOf(ts *testscript.TestScript, name string) string {

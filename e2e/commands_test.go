@@ -146,7 +146,7 @@ func replaceCommand(ts *testscript.TestScript, args []string) {
 }
 
 func expandCommand(ts *testscript.TestScript, files []string) {
-	reference := regexp.MustCompile(`\$\{[A-Z_]+\}`)
+	reference := regexp.MustCompile(`\$\{[A-Z][A-Z0-9_]*\}`)
 	for _, file := range files {
 		expanded := reference.ReplaceAllStringFunc(ts.ReadFile(file), func(written string) string {
 			if value := ts.Getenv(strings.Trim(written, "${}")); value != "" {
