@@ -12,7 +12,6 @@ import (
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
-	"github.com/berth-cd/berth/internal/remote/sshhost"
 )
 
 // KnownHost is an SSH host whose key Berth recorded when it first connected.
@@ -55,7 +54,7 @@ func (a *App) ForgetHost(ctx context.Context, name string) ([]KnownHost, error) 
 		return nil, fmt.Errorf("no key is recorded for the host %q%s", name, cmp.Or(diag.DidYouMean(name, names), "; see `berth host list`"))
 	}
 	for _, known := range hosts {
-		if err := a.store.SaveEntry(ctx, ledger.Entry{Key: ledger.Key{Kind: sshhost.KeyKind, Name: known.Host}}); err != nil {
+		if err := a.store.SaveEntry(ctx, ledger.Entry{Key: ledger.Key{Kind: ledger.HostKeyKind, Name: known.Host}}); err != nil {
 			return nil, err
 		}
 	}

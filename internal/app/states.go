@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
-	"github.com/berth-cd/berth/internal/remote/sshhost"
 	"github.com/berth-cd/berth/internal/secret"
 )
 
@@ -77,7 +76,7 @@ func (a *App) entries(ctx context.Context) ([]ledger.Entry, error) {
 		return nil, err
 	}
 	entries, err := a.store.Entries(ctx)
-	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.Key.Kind == sshhost.KeyKind })
+	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.Key.IsNote() })
 	slices.SortFunc(entries, func(a, b ledger.Entry) int {
 		return cmp.Or(cmp.Compare(a.Key.Selector(), b.Key.Selector()), cmp.Compare(a.Key.Address, b.Key.Address))
 	})

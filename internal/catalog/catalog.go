@@ -56,6 +56,8 @@ func New() step.Catalog {
 	credentials := []step.ConnectorType{sshkey.Credential(), winrm.Credential()}
 	connectors = append(connectors, artifactConnectors()...)
 
+	keepers := []step.Keeper{terraform.Keeper(), script.Keeper(), kubernetes.Keeper(), helm.Keeper()}
+
 	connectorName := func(c step.ConnectorType) string { return c.Type }
 	return step.Catalog{
 		Steps:           byName(steps, func(d step.Definition) string { return d.Type }),
@@ -64,6 +66,7 @@ func New() step.Catalog {
 		Connectors:      byName(connectors, connectorName),
 		Artifacts:       artifactSources(),
 		Credentials:     byName(credentials, connectorName),
+		Keepers:         byName(keepers, func(k step.Keeper) string { return k.Kind }),
 		StateTools:      map[string]step.StateTool{terraform.Kind: terraform.StateTool()},
 		HeldKind:        terraform.Kind,
 	}

@@ -30,6 +30,8 @@ type Revision struct {
 	Step    string    `json:"step"`
 	Created time.Time `json:"created"`
 	Status  Status    `json:"status"`
+	// Environment is that of the step's stage, if it has one.
+	Environment string `json:"environment,omitempty"`
 	// Succeeded says that the step made all its changes. Only such a revision becomes good.
 	Succeeded bool `json:"succeeded,omitempty"`
 	// Destroy marks a teardown, which has no undo and ends the history of what it covers.

@@ -30,6 +30,9 @@ type Infrastructure struct {
 	OptionalKeyFields [][]string
 	// Late are keys of the spec that reach Hosts and the steps as typed, for those to evaluate.
 	Late []string
+	// Locate, if set, says where env.Target is, without reaching it. The text is for people, holds no
+	// credential, and is the same for as long as the target is. It tells environments apart.
+	Locate func(ctx context.Context, env *Env) (string, error)
 	// Hosts, if set, lists the hosts of env.Target, before the stage's first step.
 	Hosts func(ctx context.Context, env *Env) ([]Instance, error)
 	// Defaults are the values, which may be expressions, of keys of the spec that are left out.
@@ -85,6 +88,8 @@ type Catalog struct {
 	Artifacts       map[string]ArtifactSource
 	// Credentials are the types of secret document that say how to log in, such as SSHKey.
 	Credentials map[string]ConnectorType
+	// Keepers are by the Kind of the ledger's keys.
+	Keepers map[string]Keeper
 	// StateTools are by the Kind of the ledger's keys.
 	StateTools map[string]StateTool
 	// HeldKind is the Kind of a state that is pushed before any step has used its key.

@@ -2,7 +2,6 @@ package step
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -64,24 +63,21 @@ type Type[S any] struct {
 	Check func(Checker, S)
 	// Run does the work. When ctx is cancelled, it stops in good order and returns an error.
 	Run func(ctx context.Context, env *Env, spec S) (Outcome, error)
+	// Preview says what Run would do. It may be nil.
+	Preview func(ctx context.Context, env *Env, spec S) (Preview, error)
 }
 
 // Definition is a step type with its spec's type erased, as the catalog lists it.
 type Definition struct {
 	Traits
 	Schema
-	run func(context.Context, *Env) (Outcome, error)
+	run     func(context.Context, *Env) (Outcome, error)
+	preview func(context.Context, *Env) (Preview, error)
 }
 
 // Define returns the type's Definition.
 func (t Type[S]) Define() Definition {
-	return Definition{t.Traits, SchemaOf(t.Check), func(ctx context.Context, env *Env) (Outcome, error) {
-		var spec S
-		if err := Unmarshal(env.Spec, &spec); err != nil {
-			return Outcome{}, fmt.Errorf("reading the spec of %s: %w", t.Type, err)
-		}
-		return t.Run(ctx, env, spec)
-	}}
+	return Definition{t.Traits, SchemaOf(t.Check), withSpec(t.Type, t.Run), withSpec(t.Type, t.Preview)}
 }
 
 // Call runs one task.

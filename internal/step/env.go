@@ -80,7 +80,7 @@ func (e *Env) Reveal(ctx context.Context, text expr.Text) (string, error) {
 func (e *Env) NewRevision(key ledger.Key, name string) ledger.Revision {
 	return ledger.Revision{
 		ID: e.ID() + "/" + name, Key: key, Status: ledger.Pending, Created: time.Now(),
-		Run: e.Run, Stage: e.Place.Stage, Step: e.Path,
+		Run: e.Run, Stage: e.Place.Stage, Step: e.Path, Environment: e.Place.Environment,
 	}
 }
 

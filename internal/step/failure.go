@@ -15,6 +15,7 @@ const (
 	Connectivity      Class = "Connectivity"
 	Timeout           Class = "Timeout"
 	DelegateRestart   Class = "DelegateRestart"
+	PolicyEvaluation  Class = "PolicyEvaluationFailure"
 	ApprovalRejection Class = "ApprovalRejection"
 )
 

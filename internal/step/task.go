@@ -38,6 +38,8 @@ type Task struct {
 	Undoes []string `json:"undoes,omitempty"`
 	// Deadline is when the call's context will be cancelled, if nothing cancels it sooner.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Looking says that the call is a preview or a check for drift, and so must change nothing.
+	Looking bool `json:"looking,omitempty"`
 	// Lost says that the call may have begun before, but that its folder is gone.
 	Lost bool `json:"lost,omitempty"`
 	// Memo and Answer are set on the call that follows a wait.
@@ -71,7 +73,7 @@ type Target struct {
 	InfrastructureSpec json.RawMessage `json:"infrastructureSpec"`
 	// Key is INFRA_KEY.
 	Key string `json:"key"`
-	// Deployments is the key under which each run that deployed to the target has a revision.
+	// Deployments is the key of the stage's environment, under which each run that deployed there has a revision.
 	Deployments ledger.Key `json:"deployments,omitzero"`
 	// Fault says why there is no InfrastructureSpec. Only a step that Reaches is called in spite of one.
 	Fault *Failure `json:"fault,omitempty"`

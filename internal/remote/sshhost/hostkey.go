@@ -16,9 +16,6 @@ import (
 	"github.com/berth-cd/berth/internal/step"
 )
 
-// KeyKind is the kind of the ledger's keys under which host keys are recorded. Their name is HOST:PORT, in lower case.
-const KeyKind = "ssh host"
-
 // trust decides whether a key is that of the host at an address.
 type trust struct {
 	known
@@ -52,7 +49,7 @@ func (t *trust) isStranger() bool { return len(t.keys)+len(t.authorities) == 0 }
 
 // recall takes up the key in the ledger, if there is one.
 func (t *trust) recall(ctx context.Context) (ledger.Entry, error) {
-	entry, err := t.host.Entry(ctx, ledger.Key{Kind: KeyKind, Name: t.address})
+	entry, err := t.host.Entry(ctx, ledger.Key{Kind: ledger.HostKeyKind, Name: t.address})
 	if err != nil || entry.HostKey == "" {
 		return entry, err
 	}

@@ -39,7 +39,7 @@ func TestFirstUseRecordsTheKey(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.Configure("RekeyLimit 16K")
-	first, key := ssh.FingerprintSHA256(f.publicKey()), ledger.Key{Kind: KeyKind, Name: f.Address}
+	first, key := ssh.FingerprintSHA256(f.publicKey()), ledger.Key{Kind: ledger.HostKeyKind, Name: f.Address}
 	ctx, cancel := context.WithCancel(t.Context())
 	conn, err := Dial(ctx, f.engine, f.to)
 	cancel()

@@ -1,0 +1,8 @@
+package script
+
+import "github.com/berth-cd/berth/internal/step"
+
+// Keeper returns what can be done with this package's keys after their runs.
+func Keeper() step.Keeper {
+	return step.Keeper{Kind: kind, Provisions: true}
+}
