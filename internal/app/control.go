@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +102,10 @@ func waitingNode(ctx context.Context, tx *store.Store, id, name string) (store.N
 
 // Retry runs a failed or aborted run again from where it went wrong, on the same snapshot.
 func (a *App) Retry(ctx context.Context, id string) error {
-	return a.reopen(ctx, id, "retried", func(tx *store.Store, root *flow.Node, state flow.State) ([]flow.Change, error) {
+	return a.reopen(ctx, id, func(tx *store.Store, root *flow.Node, state flow.State) ([]flow.Change, error) {
+		if state[root.Path].Status == flow.Succeeded {
+			return nil, fmt.Errorf("run %s succeeded, and only one that failed or was aborted can be retried", id)
+		}
 		revisions, err := tx.RunRevisions(ctx, id)
 		var undone []string
 		for _, revision := range revisions {
@@ -115,61 +117,49 @@ func (a *App) Retry(ctx context.Context, id string) error {
 	})
 }
 
-// RollBack undoes all the stages of a failed or aborted run.
-func (a *App) RollBack(ctx context.Context, id string) error {
-	return a.reopen(ctx, id, "rolled back", func(tx *store.Store, root *flow.Node, state flow.State) ([]flow.Change, error) {
-		revisions, err := tx.RunRevisions(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		for _, revision := range revisions {
-			history, err := tx.History(ctx, revision.Key)
-			if err == nil {
-				_, err = ledger.PlanRollback(history, id)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		return flow.Undo(root, state), nil
-	})
-}
-
 // Refusal is an error after which a run is as it was.
 type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
-func (a *App) reopen(ctx context.Context, id, verb string, plan func(*store.Store, *flow.Node, flow.State) ([]flow.Change, error)) error {
-	refusal := func(status flow.Status) error {
-		switch status {
-		case flow.Failed, flow.Aborted:
-			return nil
-		case flow.Succeeded:
-			return fmt.Errorf("run %s succeeded, and only one that failed or was aborted can be %s", id, verb)
-		}
-		return fmt.Errorf("run %[1]s has not ended; go on with `berth resume %[1]s`, or end it with `berth abort %[1]s`", id)
+func stillGoing(id string) error {
+	return Refusal{fmt.Errorf("run %s is still going; watch it with `berth logs %s -f`", id, id)}
+}
+
+func notEnded(id string) error {
+	return Refusal{fmt.Errorf("run %[1]s has not ended; go on with `berth resume %[1]s`, or end it with `berth abort %[1]s`", id)}
+}
+
+func (a *App) refuseUnended(ctx context.Context, id string) error {
+	switch summary, err := a.Summary(ctx, id); {
+	case err != nil:
+		return err
+	case summary.Going():
+		return stillGoing(id)
+	case !summary.Status.Ended():
+		return notEnded(id)
 	}
-	stillGoing := Refusal{fmt.Errorf("run %s is still going; watch it with `berth logs %s -f`", id, id)}
+	return nil
+}
+
+// reopen gives a run that has ended more to do. An error of the plan is a refusal.
+func (a *App) reopen(ctx context.Context, id string, plan func(*store.Store, *flow.Node, flow.State) ([]flow.Change, error)) error {
 	// Merely to be refused must not take an interrupted run away from the machine that has its folders.
-	summary, err := a.Summary(ctx, id)
-	if err != nil || summary.Going() {
-		return cmp.Or[error](err, stillGoing)
+	if err := a.refuseUnended(ctx, id); err != nil {
+		return err
 	}
-	if err := refusal(summary.Status); err != nil {
-		return Refusal{err}
-	}
-	err = a.engine().Reopen(ctx, id, func(tx *store.Store, run store.Run, root *flow.Node, state flow.State) (changes []flow.Change, err error) {
-		if err = refusal(run.Status); err == nil {
-			changes, err = plan(tx, root, state)
+	err := a.engine().Reopen(ctx, id, func(tx *store.Store, run store.Run, root *flow.Node, state flow.State) ([]flow.Change, error) {
+		if !run.Status.Ended() {
+			return nil, notEnded(id)
 		}
+		changes, err := plan(tx, root, state)
 		if err != nil {
 			return nil, Refusal{err}
 		}
 		return changes, nil
 	})
 	if errors.Is(err, store.ErrOwned) {
-		return stillGoing
+		return stillGoing(id)
 	}
 	return err
 }

@@ -47,11 +47,11 @@ type Report struct {
 	// Error is why the run failed.
 	Error *string      `json:"error"`
 	Steps []StepReport `json:"steps"`
-	// Undone says that the run failed or was aborted, and has no rollback steps left to run.
+	// Undone says that the run has ended, and has no rollback steps left to run.
 	Undone bool `json:"-"`
 	// UndoRequested says that a person asked for the rollback.
 	UndoRequested bool `json:"-"`
-	// Standing names the provisioners and releases whose changes a failed or aborted run has left in place.
+	// Standing names the provisioners and releases whose changes a run which failed, was aborted or was undone has left in place.
 	Standing []string `json:"standing,omitempty"`
 	// Blocked says, for each key whose state the run has left in doubt, what may be missing and how to go on.
 	Blocked []string `json:"blocked,omitempty"`
@@ -113,7 +113,7 @@ func (a *App) Report(ctx context.Context, id string) (Report, error) {
 	}
 	root, state := progress.Root, store.StateOf(progress.Nodes)
 	report := Report{Summary: summary, UndoRequested: state[root.Path].RollingBack && !state[root.Path].ByStrategy}
-	report.Undone = (summary.Status == flow.Failed || summary.Status == flow.Aborted) && flow.Undo(root, state) == nil
+	report.Undone = summary.Status.Ended() && flow.Undo(root, state) == nil
 	if failure := state[root.Path].Failure; failure.Message != "" {
 		report.Error, report.FailedAt = &failure.Message, failure.Path
 	}
@@ -126,7 +126,7 @@ func (a *App) Report(ctx context.Context, id string) (Report, error) {
 			report.Steps = append(report.Steps, stepReport(node, progress.Nodes[node.Path], flow.IsPassedOver(node, state.At)))
 		}
 	}
-	if summary.Status == flow.Failed || summary.Status == flow.Aborted {
+	if summary.Status == flow.Failed || summary.Status == flow.Aborted || summary.Status == flow.Succeeded && report.UndoRequested {
 		if report.Standing, err = a.standing(ctx, id, root, state); err == nil {
 			report.Blocked, err = a.blocked(ctx, id)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/flow"
+	"github.com/berth-cd/berth/internal/spec"
 	"github.com/berth-cd/berth/internal/store"
 )
 
@@ -67,6 +68,8 @@ type Progress struct {
 	Root  *flow.Node
 	Nodes map[string]store.Node
 	Event int64
+
+	pipeline *spec.Pipeline
 }
 
 // Progress returns where a run stands, for a viewer to follow on from with Events.
@@ -86,7 +89,8 @@ func progressOf(ctx context.Context, s *store.Store, run store.Run) (p Progress,
 	if p.Event, err = s.LastEvent(ctx, run.ID); err == nil {
 		p.Nodes, err = s.Nodes(ctx, run.ID)
 	}
-	p.Root = flow.Build(definition.Unroll(p.Nodes))
+	p.pipeline = definition.Unroll(p.Nodes)
+	p.Root = flow.Build(p.pipeline)
 	return p, err
 }
 

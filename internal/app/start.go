@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/berth-cd/berth/internal/check"
 	"github.com/berth-cd/berth/internal/diag"
@@ -20,6 +21,8 @@ type Request struct {
 	Pipeline string
 	Inputs   spec.Inputs
 	Strict   bool
+	// TTL, if set, is how long the run's environments last.
+	TTL time.Duration
 }
 
 // isForOne reports whether the request says something that only one pipeline can take.
@@ -68,7 +71,7 @@ func (a *App) Validate(ctx context.Context, request Request) (diag.List, error) 
 	request.Inputs.Partial = true
 	var faults diag.List
 	for _, entity := range pipelines {
-		_, findings, err := a.check(ctx, project, entity, request, false)
+		_, findings, err := a.check(ctx, project, entity, request, check.Options{})
 		if err != nil {
 			return nil, err
 		}
@@ -99,37 +102,48 @@ type Start struct {
 	Missing []spec.MissingInput
 }
 
-// Start checks a pipeline and records a run of it, for Drive to move on.
-func (a *App) Start(ctx context.Context, request Request) (Start, error) {
+// prepare checks a pipeline, and unless it has faults returns what a run of it would be made of. The
+// pins are of the Git refs that the check has read.
+func (a *App) prepare(ctx context.Context, request Request, holdsState bool) (start Start, definition store.Definition, pins map[string]source.Pin, err error) {
 	project, err := spec.Load(a.Dir, string(a.data.Home))
 	if err != nil {
-		return Start{}, err
+		return start, definition, nil, err
 	}
 	entity, faults := project.Pipeline(request.Pipeline)
 	if entity == nil {
-		return Start{Faults: faults.Sorted()}, nil
+		return Start{Faults: faults.Sorted()}, definition, nil, nil
 	}
 	if err := a.open(ctx); err != nil {
-		return Start{}, err
+		return start, definition, nil, err
 	}
-	compiled, findings, err := a.check(ctx, project, entity, request, true)
-	start := Start{Faults: findings.Faults.Sorted(), Missing: compiled.Missing}
+	compiled, findings, err := a.check(ctx, project, entity, request, check.Options{Starting: true, Transient: holdsState && a.transient})
+	if compiled.Pipeline != nil {
+		refuseTTL(compiled.Pipeline, request.TTL, &findings.Faults)
+	}
+	if start = (Start{Faults: findings.Faults.Sorted(), Missing: compiled.Missing}); err != nil || start.Faults.HasErrors() {
+		return start, definition, nil, err
+	}
+	definition = store.Definition{Pipeline: compiled.Pipeline, Strict: request.Strict, TTL: request.TTL}
+	if definition.Files, err = a.pinProject(ctx, findings.Named); err != nil {
+		err = fmt.Errorf("reading the project folder: %w", err)
+	}
+	return start, definition, findings.Pins, err
+}
+
+// Start checks a pipeline and records a run of it, for Drive to move on.
+func (a *App) Start(ctx context.Context, request Request) (Start, error) {
+	start, definition, pins, err := a.prepare(ctx, request, true)
 	if err != nil || start.Faults.HasErrors() {
 		return start, err
 	}
-
-	files, err := a.pinProject(ctx, findings.Named)
-	if err != nil {
-		return start, fmt.Errorf("reading the project folder: %w", err)
-	}
 	id := newID()
 	err = a.store.Atomically(ctx, func(tx *store.Store) error {
-		for name, pin := range findings.Pins {
+		for name, pin := range pins {
 			if err := tx.SavePin(ctx, id, name, pin); err != nil {
 				return err
 			}
 		}
-		return tx.CreateRun(ctx, id, a.User, store.Definition{Pipeline: compiled.Pipeline, Files: files, Strict: request.Strict})
+		return tx.CreateRun(ctx, id, a.User, definition)
 	})
 	if err == nil {
 		start.Run = id
@@ -153,7 +167,7 @@ func newID() string {
 }
 
 // check compiles a pipeline and finds all its faults.
-func (a *App) check(ctx context.Context, project *spec.Project, entity *spec.Entity, request Request, starting bool) (spec.Compiled, check.Findings, error) {
+func (a *App) check(ctx context.Context, project *spec.Project, entity *spec.Entity, request Request, options check.Options) (spec.Compiled, check.Findings, error) {
 	compiled := project.Compile(entity, a.Catalog, request.Inputs)
 	if compiled.Pipeline == nil {
 		return compiled, check.Findings{Faults: compiled.Faults}, nil
@@ -164,7 +178,7 @@ func (a *App) check(ctx context.Context, project *spec.Project, entity *spec.Ent
 	}
 	defer erase()
 
-	options := check.Options{Catalog: a.Catalog, Dir: a.Dir, Cache: &source.Memory{}, Scratch: scratch, Strict: request.Strict, Transient: starting && a.transient, Starting: starting}
+	options.Catalog, options.Dir, options.Cache, options.Scratch, options.Strict = a.Catalog, a.Dir, &source.Memory{}, scratch, request.Strict
 	if a.store != nil {
 		options.Secrets, options.Cache = a.store, a.store
 	}

@@ -26,22 +26,31 @@ type driveFunc func(ctx context.Context, id string) error
 // errLeft is why a run stops being driven when the user insists on getting their shell back.
 var errLeft = errors.New("left before the running step had stopped")
 
-// attend drives a run while showing it, and on a terminal asks its questions, as far as it goes.
+// attend drives a run as far as it goes, and ends with its exit code.
 func (c *cli) attend(ctx context.Context, id string, drive driveFunc) error {
+	report, err := c.drive(ctx, id, drive)
+	if err != nil {
+		return err
+	}
+	return c.conclude(report)
+}
+
+// drive moves a run on while showing it, and on a terminal asks its questions.
+func (c *cli) drive(ctx context.Context, id string, drive driveFunc) (app.Report, error) {
 	for ; ; drive = c.app.Drive {
 		if err := c.watch(ctx, id, c.text(), drive); err != nil {
-			return err
+			return app.Report{}, err
 		}
 		report, err := c.app.Report(ctx, id)
 		if err != nil {
-			return exitError{exitNeedsPerson, err}
+			return report, exitError{exitNeedsPerson, err}
 		}
 		settled, err := c.settleQuestion(ctx, report)
 		if err != nil {
-			return exitError{exitNeedsPerson, err}
+			return report, exitError{exitNeedsPerson, err}
 		}
 		if !settled {
-			return c.conclude(report)
+			return report, nil
 		}
 		fmt.Fprintln(c.text())
 	}

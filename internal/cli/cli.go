@@ -71,9 +71,9 @@ func (c *cli) rootCommand() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Run", c.runCommand(), c.validateCommand(), c.approveCommand(), c.rejectCommand(),
+	group("Run", c.runCommand(), c.planCommand(), c.validateCommand(), c.approveCommand(), c.rejectCommand(),
 		c.resumeCommand(), c.retryCommand(), c.rollbackCommand(), c.abortCommand())
-	group("Look", c.runsCommand(), c.showCommand(), c.logsCommand())
+	group("Look", c.runsCommand(), c.showCommand(), c.logsCommand(), c.envCommand())
 	group("Keep", c.secretCommand(), c.stateCommand(), c.hostCommand())
 	root.AddCommand(c.stepsCommand(), c.schemaCommand(), c.versionCommand())
 	return root

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,26 +33,6 @@ func (c *cli) abortCommand() *cobra.Command {
 			return err
 		}
 		return c.attend(ctx, id, c.app.Drive)
-	})
-}
-
-func (c *cli) rollbackCommand() *cobra.Command {
-	return c.controlCommand("rollback", "Undo a failed or aborted run: all its stages, newest first", func(ctx context.Context, id string) error {
-		report, err := c.app.Report(ctx, id)
-		if err != nil {
-			return err
-		}
-		if !report.Undone {
-			return c.attend(ctx, id, c.app.RollBack)
-		}
-		if len(report.Standing) > 0 {
-			return fmt.Errorf("run %s has no rollback step for its changes to %s, so they stay; run a pipeline that has the configuration you want", id, strings.Join(report.Standing, ", "))
-		}
-		fmt.Fprintf(c.text(), "Run %s has no rollback steps left to run.\n", id)
-		if c.json {
-			return c.printJSON(report)
-		}
-		return nil
 	})
 }
 

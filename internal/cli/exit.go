@@ -60,7 +60,7 @@ func exitCodeOf(report app.Report) int {
 	switch {
 	case report.Status == flow.Waiting:
 		return exitWaiting
-	case report.Status == flow.Succeeded, report.UndoRequested && !rollbackFailed:
+	case report.Status == flow.Succeeded && !report.UndoRequested, report.UndoRequested && !rollbackFailed:
 		return exitSucceeded
 	case report.Status == flow.Aborted && !report.UndoRequested:
 		return exitAborted

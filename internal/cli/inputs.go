@@ -13,11 +13,11 @@ import (
 	"github.com/berth-cd/berth/internal/diag"
 )
 
-// startAsking is start, but asks a person at a terminal for the inputs that are missing.
+// asking tries a request, and asks a person at a terminal for the inputs that are missing.
 // An answer, such as which service, may bring more inputs to light.
-func (c *cli) startAsking(ctx context.Context, request app.Request) (app.Start, error) {
+func (c *cli) asking(ctx context.Context, request app.Request, try func(context.Context, app.Request) (app.Start, error)) (app.Start, error) {
 	for {
-		start, err := c.start(ctx, request)
+		start, err := try(ctx, request)
 		person, present := prompt.New(c.In, c.text())
 		if err != nil || !present || !lacksOnlyInputs(start) {
 			return start, err

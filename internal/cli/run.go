@@ -14,9 +14,10 @@ import (
 	"github.com/berth-cd/berth/internal/cli/view"
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/spec"
+	"github.com/berth-cd/berth/internal/tree"
 )
 
-// requestFlags are the flags that run and validate share.
+// requestFlags are the flags that run, plan and validate share.
 type requestFlags struct {
 	vars, inputs []string
 	sets         []string
@@ -51,6 +52,7 @@ type diagnosticsDocument struct {
 
 func (c *cli) runCommand() *cobra.Command {
 	var flags requestFlags
+	var ttl string
 	cmd := &cobra.Command{
 		Use:   "run [PIPELINE]",
 		Short: "Run a pipeline, named by its identifier or its file",
@@ -60,7 +62,12 @@ func (c *cli) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			start, err := c.startAsking(ctx, request)
+			if ttl != "" {
+				if request.TTL, err = tree.ParseDuration(ttl); err != nil {
+					return fmt.Errorf("--ttl: %w", err)
+				}
+			}
+			start, err := c.asking(ctx, request, c.start)
 			if err != nil {
 				return err
 			}
@@ -73,6 +80,7 @@ func (c *cli) runCommand() *cobra.Command {
 		}),
 	}
 	flags.addTo(cmd)
+	cmd.Flags().StringVar(&ttl, "ttl", "", "let the environments that it deploys to expire after this `time`, such as 8h")
 	return cmd
 }
 

@@ -25,6 +25,9 @@ func (h *host) artifactFinder(ctx context.Context) scope.ArtifactFinder {
 		if found, pinned, err := h.pinnedFinding(ctx, inquiry); pinned || err != nil {
 			return found, err
 		}
+		if inquiry.RunsScript && h.driver.look != nil {
+			return step.Finding{}, step.ErrLater
+		}
 		found, err := inquiry.Find(ctx, h.sourceEnv())
 		if err != nil {
 			h.serviceFault.Store(step.FailureOf(err))

@@ -28,6 +28,9 @@ type driver struct {
 	calls      calls
 	lease      *store.Lease
 	shared     *step.Shared
+	// look is set outside a run, and foreseen in a preview: it has the outputs that steps would have.
+	look     *look
+	foreseen map[string]any
 	// halted gets the reason why the engine cannot go on.
 	halted chan error
 

@@ -35,6 +35,9 @@ type host struct {
 	loop *spec.Unrolled
 	// serviceFault is the last failure of a secret manager or a registry, whose class an expression's error does not carry.
 	serviceFault atomic.Pointer[step.Failure]
+	// approximates lets a preview render what it does not know as a placeholder, and guessed says that it has.
+	approximates bool
+	guessed      atomic.Pointer[error]
 }
 
 var _ step.Host = (*host)(nil)
@@ -54,7 +57,21 @@ func (h *host) machine() step.Machine {
 	return machine
 }
 
-func (h *host) OpenLog(stream, label string) io.WriteCloser { return h.log.open(stream, label) }
+// envFor returns what a step's function works with. It reaches the engine through the given Host.
+func (h *host) envFor(task step.Task, through step.Host) *step.Env {
+	env := &step.Env{Task: task, Host: through, Machine: h.machine()}
+	if task.Target != nil {
+		env.Infrastructure = h.driver.Catalog.Infrastructures[task.Target.InfrastructureType]
+	}
+	return env
+}
+
+func (h *host) OpenLog(stream, label string) io.WriteCloser {
+	if look := h.driver.look; look != nil {
+		return h.hider.Writer(look)
+	}
+	return h.log.open(stream, label)
+}
 
 func (h *host) logf(format string, args ...any) { (&step.Env{Host: h}).Logf(format, args...) }
 
@@ -90,17 +107,11 @@ func (h *host) secret(ctx context.Context, ref string) (string, error) {
 }
 
 func (h *host) Render(_ context.Context, file, text string, names map[string]any) (step.Rendered, error) {
-	r := h.resolution()
-	r.Names = names
-	rendered := r.Render(file, text)
-	return step.Rendered{Text: rendered, Hidden: r.hidden}, r.finish()
+	return h.render(tree.NewFileText(file, text), names)
 }
 
 func (h *host) Evaluate(_ context.Context, text string, names map[string]any) (step.Rendered, error) {
-	r := h.resolution()
-	r.Names = names
-	rendered := r.RenderText(tree.NewScalar(h.place.at(), text))
-	return step.Rendered{Text: rendered, Hidden: r.hidden}, r.finish()
+	return h.render(tree.NewScalar(h.place.at(), text), names)
 }
 
 func (h *host) Holds(_ context.Context, condition string, names map[string]any) (bool, error) {
@@ -144,7 +155,7 @@ func (h *host) Credential(_ context.Context, ref string) (step.Connector, bool, 
 }
 
 func (r *resolution) connector(connection scope.Connection) (step.Connector, error) {
-	if err := r.finish(); err != nil {
+	if err := r.await(connection.Resolved); err != nil {
 		return step.Connector{}, err
 	}
 	return connection.Encode()

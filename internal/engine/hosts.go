@@ -22,19 +22,17 @@ func (h *host) findHosts(ctx context.Context, outcome *step.Outcome) error {
 	if !h.hasHosts() {
 		return nil
 	}
-	r, kind := h.resolution(), h.driver.Catalog.Infrastructures[h.place.stage.Infrastructure.Type]
-	spec, _ := r.InfrastructureSpec()
-	task := step.Task{Run: h.run, Path: h.path, Place: r.Place(), Target: &step.Target{InfrastructureType: kind.Type, InfrastructureSpec: r.encode(spec)}}
-	if err := r.finish(); err != nil {
+	env, _, err := h.infrastructureEnv()
+	if err != nil {
 		return err
 	}
-	instances, err := kind.Hosts(ctx, &step.Env{Task: task, Host: h, Machine: h.machine(), Infrastructure: kind})
+	instances, err := env.Infrastructure.Hosts(ctx, env)
 	if err != nil {
 		return err
 	}
 	names := step.PublishHosts(outcome.Outputs, instances)
 	isSecret := func(name string) bool {
-		return slices.ContainsFunc(r.hidden, func(value string) bool { return value == name || h.isHidden(name) && strings.Contains(name, value) })
+		return slices.ContainsFunc(env.Hidden, func(value string) bool { return value == name || h.isHidden(name) && strings.Contains(name, value) })
 	}
 	if slices.ContainsFunc(names, isSecret) {
 		return errors.New("the hosts' names are shown, so none may be a secret or come from a sensitive output; publish them in an output that is not sensitive")
@@ -49,6 +47,12 @@ func (h *host) findHosts(ctx context.Context, outcome *step.Outcome) error {
 	h.logf("Hosts: %s", strings.Join(names, ", "))
 	outcome.Summary = strings.TrimSpace(fmt.Sprintf("%s hosts=%d", outcome.Summary, len(names)))
 	return nil
+}
+
+// hostsMapping shows the hosts that findHosts found.
+func hostsMapping(found step.Outcome) Mapping {
+	names, _ := found.Outputs[step.HostsOutput].([]string)
+	return Mapping{Name: step.HostsOutput, Value: strings.Join(names, ", ")}
 }
 
 func (h *host) isHidden(value string) bool { return h.hider.Mask(value) != value }

@@ -2,15 +2,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/ledger"
-	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
@@ -42,22 +39,11 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	}
 
 	var mapped []string
-	show := func(name string, written, value *tree.Node) {
-		if value.String() == "" || value.Kind != tree.Scalar && h.hasHosts() || len(value.Text) > longestShown || strings.Contains(value.Text, "\n") {
-			return
+	for _, m := range h.mappings(resolved) {
+		if outputs[m.Name] = m.Value; m.From != "" {
+			mapped = append(mapped, m.Name+"="+m.Value)
+			h.logf("%s = %s, from %s", m.Name, m.Value, m.From)
 		}
-		outputs[name] = value.Text
-		if expr.Contains(written.String()) {
-			mapped = append(mapped, fmt.Sprintf("%s=%s", name, value.Text))
-			h.logf("%s = %s, from %s", name, value.Text, written.Text)
-		}
-	}
-	written := r.Stage.Infrastructure.Spec
-	for _, field := range written.Fields {
-		show(field.Key, field.Value, resolved.Get(field.Key))
-	}
-	for i, variable := range written.Get("variables").Elements() {
-		show(variable.Get("name").String(), variable.Get("value"), resolved.Get("variables").Items[i].Get("value"))
 	}
 	outcome := step.Outcome{Summary: strings.Join(mapped, " "), Outputs: outputs}
 	if err := h.findHosts(ctx, &outcome); err != nil {
@@ -66,12 +52,50 @@ func (h *host) resolveInfrastructure(ctx context.Context) (step.Outcome, error) 
 	return outcome, nil
 }
 
+// Mapping is one field of a target. Its JSON is public.
+type Mapping struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// From is the field as written, if that has an expression.
+	From string `json:"from,omitempty"`
+	// Unknown says that a preview could not tell the value.
+	Unknown bool `json:"unknown,omitempty"`
+}
+
+// mappings returns the fields and variables of the stage's infrastructure that are fit to show.
+func (h *host) mappings(resolved *tree.Node) (mappings []Mapping) {
+	add := func(name string, written, value *tree.Node) {
+		if value.String() == "" || value.Kind != tree.Scalar && h.hasHosts() || !isShort(value) {
+			return
+		}
+		m := Mapping{Name: name, Value: value.Text, Unknown: value.Unknown}
+		if expr.Contains(written.String()) {
+			m.From = written.Text
+		}
+		if m.Unknown {
+			m.Value = ""
+		}
+		mappings = append(mappings, m)
+	}
+	written := h.place.stage.Infrastructure.Spec
+	for _, field := range written.Fields {
+		add(field.Key, field.Value, resolved.Get(field.Key))
+	}
+	for i, variable := range written.Get("variables").Elements() {
+		add(variable.Get("name").String(), variable.Get("value"), resolved.Get("variables").Items[i].Get("value"))
+	}
+	return mappings
+}
+
+func isShort(value *tree.Node) bool {
+	return len(value.Text) <= longestShown && !strings.Contains(value.Text, "\n")
+}
+
 const infraKeyOutput = "infraKey"
 
 // targetKey, like Harness's lock, knows no project.
-func (h *host) targetKey(infraKey string) ledger.Key {
-	stage := h.place.stage
-	return ledger.Key{Kind: "target", Name: "the target of " + stage.Service.Identifier + " in " + stage.Environment.Identifier, Address: infraKey}
+func targetKey(service, environment, infraKey string) ledger.Key {
+	return ledger.Key{Kind: "target", Name: "the target of " + service + " in " + environment, Address: infraKey}
 }
 
 func (h *host) lockTarget(ctx context.Context, infraKey string) error {
@@ -79,7 +103,7 @@ func (h *host) lockTarget(ctx context.Context, infraKey string) error {
 	if _, locked := h.driver.targets.Load(stage.Path); locked || !stage.Infrastructure.Exclusive {
 		return nil
 	}
-	err := h.Lock(ctx, h.targetKey(infraKey), step.TurnForStage)
+	err := h.Lock(ctx, targetKey(stage.Service.Identifier, stage.Environment.Identifier, infraKey), step.TurnForStage)
 	if err == nil {
 		h.driver.targets.Store(stage.Path, true)
 	}
@@ -110,36 +134,4 @@ func (h *host) takeTurn(ctx context.Context) error {
 	}
 	infraKey, _ := h.driver.node(stage.Infrastructure.Path).Outcome.Outputs[infraKeyOutput].(string)
 	return h.lockTarget(ctx, infraKey)
-}
-
-// deploymentRevision names the revision that says which artifact a stage deployed. It changes nothing
-// itself, and so is undone with its stage.
-const deploymentRevision = "deployment"
-
-// recordDeployment adds the artifact of the target's last good deployment to outputs, and records this one's.
-func (h *host) recordDeployment(ctx context.Context, infraKey string, outputs map[string]any) error {
-	if h.place.stage.Service == nil {
-		return nil
-	}
-	key := h.targetKey(infraKey)
-	history, err := h.History(ctx, key)
-	if err != nil {
-		return err
-	}
-	if good, found := ledger.LastGood(history, h.run); found {
-		var last map[string]any
-		if err := step.Unmarshal(good.Config, &last); err != nil {
-			return err
-		}
-		if len(last) > 0 {
-			outputs[scope.RollbackArtifact] = last
-		}
-	}
-	env := step.Env{Task: step.Task{Run: h.run, Path: h.path, Place: step.Place{Stage: h.node.Stage}, Call: h.log.call.Number}}
-	revision := env.NewRevision(key, deploymentRevision)
-	revision.Idle, revision.Succeeded = true, true
-	if revision.Config, err = json.Marshal(h.artifactNames(ctx)); err != nil {
-		return err
-	}
-	return h.SaveRevision(ctx, revision)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/ledger"
@@ -41,6 +42,9 @@ func (k *keeper) acquire(ctx context.Context, key ledger.Key, lock store.Lock, s
 }
 
 func waitingFor(owner string, key ledger.Key) string {
+	if strings.HasPrefix(owner, lookPrefix) {
+		return fmt.Sprintf("Waiting for a preview, or a check for drift, which has locked %s.", key)
+	}
 	return fmt.Sprintf("Waiting for run %s, which has locked %s.", owner, key)
 }
 
@@ -49,6 +53,14 @@ func tryLock(ctx context.Context, tx *store.Store, key ledger.Key, lock store.Lo
 	held, locked, err := tx.LockOn(ctx, key)
 	if err != nil {
 		return ahead, err
+	}
+	if held.Run != lock.Run && strings.HasPrefix(held.Run, lookPrefix) {
+		if locked, err = tx.Owned(ctx, held.Run); err == nil && !locked {
+			held, err = store.Lock{}, tx.BreakLock(ctx, key)
+		}
+		if err != nil {
+			return ahead, err
+		}
 	}
 	if held.Run == lock.Run {
 		if held.Stage != "" && held.Stage != stage || held.Caller != "" && held.Caller != lock.Caller {

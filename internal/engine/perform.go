@@ -73,6 +73,9 @@ func (h *host) call(ctx context.Context) (result step.Result, err error) {
 		outcome, err := h.ownStep(ctx)
 		return h.resultOf(outcome, err), nil
 	}
+	if h.driver.definition.Teardown != nil {
+		return h.resultOf(h.tearDown(ctx, lost)), nil
+	}
 	if err := h.takeTurn(ctx); err != nil {
 		return h.resultOf(step.Outcome{}, err), nil
 	}
@@ -84,11 +87,7 @@ func (h *host) call(ctx context.Context) (result step.Result, err error) {
 	if err != nil {
 		return h.resultOf(step.Outcome{}, err), nil
 	}
-	env := &step.Env{Task: task, Host: h, Machine: h.machine()}
-	if task.Target != nil {
-		env.Infrastructure = h.driver.Catalog.Infrastructures[task.Target.InfrastructureType]
-	}
-	return definition.Call(ctx, env), nil
+	return definition.Call(ctx, h.envFor(task, h)), nil
 }
 
 // ensureFolder makes a call's folder anew if it is missing, and reports whether it ever was.

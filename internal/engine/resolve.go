@@ -15,6 +15,7 @@ import (
 	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/step"
+	"github.com/berth-cd/berth/internal/store"
 	"github.com/berth-cd/berth/internal/tree"
 )
 
@@ -65,6 +66,9 @@ func (h *host) resolution() *resolution {
 			}
 		},
 	}
+	if d.foreseen != nil {
+		r.Run = nil
+	}
 	return r
 }
 
@@ -88,37 +92,45 @@ func (h *host) newTask(definition step.Definition) (step.Task, error) {
 		InRollback: r.Stage.IsRollback(r.Step), Undoes: r.Step.Undoes, Deadline: node.Record.Deadline,
 	}
 	task.Place.Forks = h.node.Forks()
-	if wait := node.Outcome.Wait; wait != nil && !node.Record.Anew {
-		task.Memo, task.Answer = wait.Memo, node.Answer
-	}
+	task.Memo, task.Answer = afterWait(node)
 	if retries := node.Record.Retries; retries > 0 && node.Record.Anew {
 		h.logf("Attempt %d, as the last failed: %s", retries+1, node.Record.Failure.Message)
 	}
 	if selectors := h.place.step.Selectors; len(selectors) > 0 && task.Memo == nil {
 		h.logf("This step asks for a delegate with %s. Without a server, it runs here.", strings.Join(selectors, ", "))
 	}
-	spec, _ := r.StepSpec(definition)
+	spec, resolved := r.StepSpec(definition)
 	task.Spec = r.encode(spec)
+	trees := []*tree.Node{resolved}
 	if len(definition.Deploys) > 0 {
-		service, _ := r.ServiceSpec()
-		infrastructure, _ := r.InfrastructureSpec()
+		service, serviceTree := r.ServiceSpec()
+		infrastructure, infrastructureTree := r.InfrastructureSpec()
+		trees = append(trees, serviceTree, infrastructureTree)
 		task.Target = &step.Target{
 			Service: r.Stage.Service.Identifier, ServiceSpec: r.encode(service),
 			InfrastructureType: r.Stage.Infrastructure.Type, InfrastructureSpec: r.encode(infrastructure),
 		}
 		if !r.Faults.HasErrors() {
 			task.Target.Key = r.infraKey()
-			task.Target.Deployments = h.targetKey(task.Target.Key)
 		}
+		task.Target.Previous, _ = h.driver.node(r.Stage.Infrastructure.Path).Outcome.Outputs[previousOutput].(string)
 	}
 	task.Hidden = r.hidden
-	if err := r.finish(); err != nil {
+	if err := r.await(trees...); err != nil {
 		return task, err
 	}
 	if definition.Reaches {
 		task.Target = h.reachableTarget()
 	}
 	return task, nil
+}
+
+// afterWait returns what a step's call is to know of the wait before it, if there was one.
+func afterWait(node store.Node) (json.RawMessage, *step.Answer) {
+	if wait := node.Outcome.Wait; wait != nil && !node.Record.Anew {
+		return wait.Memo, node.Answer
+	}
+	return nil, nil
 }
 
 // reachableTarget is the stage's target for a step that can do without it, so a fault is passed on.
@@ -128,7 +140,12 @@ func (h *host) reachableTarget() *step.Target {
 		h.driver.node(infrastructure.Path).Record.Status != flow.Succeeded {
 		return nil
 	}
-	r, target := h.resolution(), &step.Target{InfrastructureType: infrastructure.Type}
+	return h.targetAlone()
+}
+
+// targetAlone is the stage's infrastructure, or why that cannot be had.
+func (h *host) targetAlone() *step.Target {
+	r, target := h.resolution(), &step.Target{InfrastructureType: h.place.stage.Infrastructure.Type}
 	spec, _ := r.InfrastructureSpec()
 	encoded := r.encode(spec)
 	if target.Fault = h.resultOf(step.Outcome{}, r.finish()).Failure; target.Fault == nil {
@@ -157,6 +174,10 @@ func (h *host) progress(path string) scope.Progress {
 		progress.Status = harnessStatus(node.Record)
 	}
 	if node.Record.Status != flow.Succeeded {
+		return progress
+	}
+	if h.driver.foreseen != nil {
+		progress.Outputs = h.driver.foreseen[path]
 		return progress
 	}
 	outputs := replaceAt(node.Outcome.Outputs, node.Outcome.Sensitive, func(value any) any { return expr.Sensitive{Value: value} })

@@ -1,6 +1,9 @@
 package expr
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Evaluator renders text against a root of names. Calls do not change it, so
 // it is as safe for concurrent use as its fields are.
@@ -15,6 +18,8 @@ type Evaluator struct {
 	// Hide may be nil. It is given the value of every Secret used, and every
 	// string or number that is or derives from a Secret or Sensitive value.
 	Hide func(value string)
+	// Placeholder, if set, is the text of an expression that is Unknown.
+	Placeholder string
 
 	budget *budget  // nil outside a call
 	depth  int      // Template and Computed values under way
@@ -100,6 +105,7 @@ func (e *Evaluator) render(src source, outermost bool) (output, Errors) {
 			continue
 		}
 		if out.Unknown {
+			typed = cmp.Or(e.Placeholder, typed)
 			out.Text, out.Value = Plain(typed), typed
 		}
 		if at == src.whole() {

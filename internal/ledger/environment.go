@@ -31,7 +31,7 @@ type Deployment struct {
 	// Target says where it is, for a person. TargetKey is INFRA_KEY.
 	Target    string `json:"target"`
 	TargetKey string `json:"targetKey"`
-	// States are the names of what was provisioned for a target that has no address of its own.
+	// States identify what was provisioned for a target that has no address of its own.
 	States []string `json:"states,omitempty"`
 	// Stage and Provisioner are the paths beneath which the environment's steps are, in the revision's run.
 	Stage       string `json:"stage"`
@@ -63,7 +63,7 @@ func (d Deployment) Includes(step string) bool {
 func (d Deployment) NewKey(org, project, address string) Key {
 	digest := func(parts ...string) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts))) }
 	address = digest(org, project, d.Service, d.Environment, address)
-	id := fmt.Sprintf("%s-%s-%.6s", d.Service, d.Environment, digest(append([]string{address}, d.States...)...))
+	id := fmt.Sprintf("%s-%s-%.8s", d.Service, d.Environment, digest(append([]string{address}, d.States...)...))
 	return Key{Kind: EnvironmentKind, Org: org, Project: project, Name: id, Address: address}
 }
 

@@ -40,6 +40,20 @@ func (r Resolver) Render(file, text string) expr.Text {
 // RenderText is Render for a scalar.
 func (r Resolver) RenderText(n *tree.Node) expr.Text { return r.resolve(n, r.lenient()).Rendered() }
 
+// RenderRoughly is RenderText for a text that may need values which are not known. Those become the placeholder.
+func (r Resolver) RenderRoughly(n *tree.Node, placeholder string) (text expr.Text, known bool) {
+	start := len(*r.Faults)
+	resolved := r.resolve(n, r.lenient())
+	if !resolved.Unknown || (*r.Faults)[start:].HasErrors() {
+		return resolved.Rendered(), true
+	}
+	evaluator := r.evaluator(r.vantage(), r.lenient())
+	evaluator.Placeholder = placeholder
+	// Its faults have just been reported.
+	result, _ := evaluator.Render(n.Text)
+	return result.Text, false
+}
+
 // CheckLate finds the faults in the keys that a step evaluates for itself.
 func (r Resolver) CheckLate(traits step.Traits) {
 	r.Names = UnknownNames(traits.LateNames)

@@ -24,7 +24,7 @@ type targets struct {
 type place struct {
 	ref, group                  string
 	environment, infrastructure *tree.Node
-	provisioner                 *sectionKeys
+	provisioner                 *provisionerKeys
 	provisionedBy               string
 	use                         environmentUse
 }

@@ -21,6 +21,9 @@ const (
 	GroupStep       = "StepGroup"
 )
 
+// Production is the type of an environment that never expires.
+const Production = "Production"
+
 // Pipeline is a pipeline with its references followed and its inputs filled.
 // A run stores it as JSON, so fields may be added but must keep their meaning.
 type Pipeline struct {
@@ -81,6 +84,8 @@ type Stage struct {
 	Infrastructure *Infrastructure `json:"infrastructure,omitempty"`
 	Provisioner    Section         `json:"provisioner"`
 	Execution      Section         `json:"execution"`
+	// TTL is how long what the stage provisions and deploys is to last.
+	TTL time.Duration `json:"ttl,omitempty"`
 	// ProvisionedBy is the path of the earlier stage whose environment, and provisioner, this one takes.
 	ProvisionedBy string `json:"provisionedBy,omitempty"`
 

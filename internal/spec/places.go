@@ -64,7 +64,7 @@ func (c chooser) group(use environmentGroupUse) []*place {
 	return places
 }
 
-func (c chooser) environments(uses []environmentUse, filters []filterKeys, provisioner *sectionKeys) (places []*place) {
+func (c chooser) environments(uses []environmentUse, filters []filterKeys, provisioner *provisionerKeys) (places []*place) {
 	start := len(*c.faults)
 	for _, use := range uses {
 		use.Provisioner = cmp.Or(use.Provisioner, provisioner)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
@@ -243,9 +244,20 @@ func (c *compiler) fillStage(stage *Stage, d deployment, service *tree.Node, at 
 func (c *compiler) provisioner(stage *Stage, d deployment, at *place) {
 	stage.Provisioner = Section{Path: stage.Path + "/provisioner", RollbackPath: stage.Path + "/provisioner-rollback"}
 	if at.provisioner != nil {
-		c.section(stage, &stage.Provisioner, *at.provisioner, d.selectors, slices.Concat(d.path, []string{"spec", "environment", "provisioner"}))
+		c.section(stage, &stage.Provisioner, at.provisioner.sectionKeys, d.selectors, slices.Concat(d.path, []string{"spec", "environment", "provisioner"}))
+		c.ttl(stage, at.provisioner.TTL)
 	}
 	c.checkProvisionerName(stage)
+}
+
+func (c *compiler) ttl(stage *Stage, written *tree.Node) {
+	if written.IsEmpty() {
+		return
+	}
+	stage.TTL = decode[time.Duration](c.early(written, stage), "ttl", c.faults)
+	if stage.Environment != nil && stage.Environment.Type == Production {
+		c.faults.Errorf(written.At, diag.Invalid, "the environment %q is of type Production, and so takes no ttl; remove it", stage.Environment.Identifier)
+	}
 }
 
 // chained compiles the pipeline that a stage runs.

@@ -58,6 +58,11 @@ func (*serviceUses) Expand(n *tree.Node) *tree.Node        { return named("servi
 func (*environmentUses) Expand(n *tree.Node) *tree.Node    { return named("environmentRef", n) }
 func (*infrastructureUses) Expand(n *tree.Node) *tree.Node { return named("identifier", n) }
 
+type provisionerKeys struct {
+	sectionKeys
+	TTL *tree.Node `json:"ttl" as:"text" doc:"How long after the stage's end the environment expires, as in 8h."`
+}
+
 type environmentUse struct {
 	At                    diag.Pos           `json:"-"`
 	Ref                   *tree.Node         `json:"environmentRef" as:"text" doc:"The environment's identifier."`
@@ -66,7 +71,7 @@ type environmentUse struct {
 	Infrastructure        *infrastructureUse `json:"infrastructureDefinition" doc:"One infrastructure to deploy to."`
 	DeployToAll           bool               `json:"deployToAll" doc:"Deploys to each infrastructure of the environment that suits the stage."`
 	Filters               []filterKeys       `json:"filters" doc:"Chooses infrastructures by their tags."`
-	Provisioner           *sectionKeys       `json:"provisioner" doc:"Steps that make the infrastructure, and whose outputs it reads as <+provisioner.NAME>."`
+	Provisioner           *provisionerKeys   `json:"provisioner" doc:"Steps that make the infrastructure, and whose outputs it reads as <+provisioner.NAME>."`
 	UseFromStage          *fromStage         `json:"useFromStage" doc:"Takes the environment of an earlier stage, which is not provisioned again."`
 	ServiceOverrideInputs *tree.Node         `json:"serviceOverrideInputs" doc:"Values for the inputs of the service's overrides."`
 	ServicesOverrides     *tree.Node         `json:"servicesOverrides" doc:"Values for the inputs of overrides, by serviceRef."`
@@ -79,10 +84,10 @@ func (*environmentUse) Validate(n *tree.Node, faults *diag.List) {
 }
 
 type environmentsUse struct {
-	Values      environmentUses `json:"values" doc:"The environments."`
-	Metadata    fanMetadata     `json:"metadata" doc:"How they are deployed to."`
-	Filters     []filterKeys    `json:"filters" doc:"Chooses environments and infrastructures by their tags."`
-	Provisioner *sectionKeys    `json:"provisioner" doc:"The provisioner of each environment that has none of its own."`
+	Values      environmentUses  `json:"values" doc:"The environments."`
+	Metadata    fanMetadata      `json:"metadata" doc:"How they are deployed to."`
+	Filters     []filterKeys     `json:"filters" doc:"Chooses environments and infrastructures by their tags."`
+	Provisioner *provisionerKeys `json:"provisioner" doc:"The provisioner of each environment that has none of its own."`
 }
 
 func (*environmentsUse) Validate(n *tree.Node, faults *diag.List) {
@@ -90,12 +95,12 @@ func (*environmentsUse) Validate(n *tree.Node, faults *diag.List) {
 }
 
 type environmentGroupUse struct {
-	Ref          *tree.Node      `json:"envGroupRef" required:"true" as:"text" doc:"The group's identifier."`
-	DeployToAll  bool            `json:"deployToAll" doc:"Deploys to each environment of the group."`
-	Environments environmentUses `json:"environments" doc:"The group's environments to deploy to."`
-	Metadata     fanMetadata     `json:"metadata" doc:"How they are deployed to."`
-	Filters      []filterKeys    `json:"filters" doc:"Chooses environments and infrastructures by their tags."`
-	Provisioner  *sectionKeys    `json:"provisioner" doc:"The provisioner of each environment that has none of its own."`
+	Ref          *tree.Node       `json:"envGroupRef" required:"true" as:"text" doc:"The group's identifier."`
+	DeployToAll  bool             `json:"deployToAll" doc:"Deploys to each environment of the group."`
+	Environments environmentUses  `json:"environments" doc:"The group's environments to deploy to."`
+	Metadata     fanMetadata      `json:"metadata" doc:"How they are deployed to."`
+	Filters      []filterKeys     `json:"filters" doc:"Chooses environments and infrastructures by their tags."`
+	Provisioner  *provisionerKeys `json:"provisioner" doc:"The provisioner of each environment that has none of its own."`
 }
 
 type filterKeys struct {
@@ -129,9 +134,9 @@ type legacyEnvironment struct {
 	Ref         *tree.Node `json:"environmentRef" as:"text" doc:"The environment's identifier."`
 	Environment *tree.Node `json:"environment" as:"environment" doc:"The environment, written in place."`
 	Definition  *struct {
-		Type        *tree.Node   `json:"type" required:"true" doc:"The kind of infrastructure."`
-		Spec        *tree.Node   `json:"spec" doc:"The target, in the keys of its type."`
-		Provisioner *sectionKeys `json:"provisioner" doc:"Steps that make the infrastructure, and whose outputs it reads as <+provisioner.NAME>."`
+		Type        *tree.Node       `json:"type" required:"true" doc:"The kind of infrastructure."`
+		Spec        *tree.Node       `json:"spec" doc:"The target, in the keys of its type."`
+		Provisioner *provisionerKeys `json:"provisioner" doc:"Steps that make the infrastructure, and whose outputs it reads as <+provisioner.NAME>."`
 	} `json:"infrastructureDefinition" doc:"The infrastructure, written in place."`
 	AllowSimultaneousDeployments *tree.Node       `json:"allowSimultaneousDeployments" as:"switch" doc:"Lets runs deploy to it at the same time."`
 	UseFromStage                 *fromStage       `json:"useFromStage" doc:"Takes the infrastructure of an earlier stage."`

@@ -81,6 +81,8 @@ type Inquiry struct {
 	Needed bool
 	// Known has those parts of the answer that follow from the spec alone.
 	Known Finding
+	// RunsScript keeps a preview from asking.
+	RunsScript bool
 	// Fault is why the source cannot be asked.
 	Fault error
 	// Find asks the source. It may be called again, so it must change nothing.

@@ -73,8 +73,8 @@ type Target struct {
 	InfrastructureSpec json.RawMessage `json:"infrastructureSpec"`
 	// Key is INFRA_KEY.
 	Key string `json:"key"`
-	// Deployments is the key of the stage's environment, under which each run that deployed there has a revision.
-	Deployments ledger.Key `json:"deployments,omitzero"`
+	// Previous is the run of the last good deployment to the target, if there is one.
+	Previous string `json:"previous,omitempty"`
 	// Fault says why there is no InfrastructureSpec. Only a step that Reaches is called in spite of one.
 	Fault *Failure `json:"fault,omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-cd/berth/internal/flow"
+	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/spec"
 )
@@ -35,6 +36,31 @@ type Definition struct {
 	// Files is the project as it was then.
 	Files  source.Pin `json:"files"`
 	Strict bool       `json:"strict,omitempty"`
+	// TTL, if set, beats that of every stage.
+	TTL time.Duration `json:"ttl,omitempty"`
+	// Teardown is set for a run that removes an environment.
+	Teardown *Teardown `json:"teardown,omitempty"`
+}
+
+// Teardown is what a run is to remove.
+type Teardown struct {
+	Environment ledger.Key `json:"environment"`
+	// Newest is the id of the environment's last deployment when that was asked for.
+	Newest string `json:"newest"`
+	Parts  []Part `json:"parts"`
+}
+
+// Part is the key that the step at Path removes.
+type Part struct {
+	Path string     `json:"path"`
+	Key  ledger.Key `json:"key"`
+	Origin
+}
+
+// Origin is the step of an earlier run that made something.
+type Origin struct {
+	Run  string `json:"run"`
+	Step string `json:"step"`
 }
 
 // Unroll returns the pipeline with the copies of those loops that the nodes, the later winning, have found.
@@ -108,6 +134,11 @@ func (s *Store) Runs(ctx context.Context, limit int) ([]Run, error) {
 func (s *Store) OverdueRuns(ctx context.Context, now time.Time) ([]Run, error) {
 	return all(ctx, s, scanRun, `SELECT `+runColumns+` FROM runs WHERE status = $1 AND wake_at > 0 AND wake_at < $2 ORDER BY number`,
 		string(flow.Waiting), millis(now))
+}
+
+// ForgetPins drops what was pinned under an id that is no run's.
+func (s *Store) ForgetPins(ctx context.Context, id string) error {
+	return s.exec(ctx, `DELETE FROM pins WHERE run = $1`, id)
 }
 
 // Definition returns what a run was started with.

@@ -143,7 +143,7 @@ func inquire(a step.Artifact) (step.Inquiry, error) {
 	}
 	return step.Inquiry{
 		Name: s.name(), Needed: true, Fault: s.faults().First(), Describe: artifact.Describe,
-		Find: s.find,
+		Find: s.find, RunsScript: true,
 	}, nil
 }
 

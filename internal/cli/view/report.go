@@ -28,7 +28,7 @@ func standing(run app.Summary) string {
 	switch {
 	case run.Interrupted:
 		return "interrupted"
-	case run.Rollback == nil || run.Status == flow.Succeeded:
+	case run.Rollback == nil:
 		return string(run.Status)
 	case *run.Rollback == flow.Succeeded:
 		return string(run.Status) + ", rolled back"
@@ -201,7 +201,7 @@ func nextCommands(report app.Report, command func(words ...string) string) [][]s
 			add("go on", slices.Concat([]string{"approve"}, which, answerFlags(asking.Question))...)
 			add("fail the step", append([]string{"reject"}, which...)...)
 		}
-	case report.Status == flow.Failed || report.Status == flow.Aborted:
+	case report.Status == flow.Failed || report.Status == flow.Aborted || report.UndoRequested && !report.Undone:
 		for _, s := range report.Steps {
 			if s.Status == flow.Failed && !s.Ignored {
 				add("read its log", "logs", report.ID, s.Path)
@@ -210,7 +210,9 @@ func nextCommands(report app.Report, command func(words ...string) string) [][]s
 		if !report.Undone {
 			add("undo what is left of it", "rollback", report.ID)
 		}
-		add("try again with the same files", "retry", report.ID)
+		if report.Status != flow.Succeeded {
+			add("try again with the same files", "retry", report.ID)
+		}
 	}
 	return next
 }

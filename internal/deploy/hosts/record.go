@@ -93,12 +93,7 @@ func (c *command) past(ctx context.Context, env *step.Env, kind cargo) (p past, 
 
 // borrow returns what the infrastructure's last good deployment gave to any of its hosts.
 func (c *command) borrow(ctx context.Context, env *step.Env, kind cargo) (*recorded, error) {
-	history, err := env.History(ctx, env.Target.Deployments)
-	last, found := ledger.LastGood(history, env.Run)
-	if err != nil || !found {
-		return nil, err
-	}
-	revisions, err := env.RunRevisions(ctx, last.Run)
+	revisions, err := env.RunRevisions(ctx, env.Target.Previous)
 	if err != nil {
 		return nil, err
 	}

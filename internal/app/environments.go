@@ -1,0 +1,205 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-cd/berth/internal/diag"
+	"github.com/berth-cd/berth/internal/ledger"
+	"github.com/berth-cd/berth/internal/spec"
+)
+
+// EnvironmentStatus says how far an environment is from its last good release.
+type EnvironmentStatus string
+
+const (
+	Live    EnvironmentStatus = "live"
+	Expired EnvironmentStatus = "expired"
+	// Changed is an environment that a later run is deploying to, or has left without a rollback.
+	Changed EnvironmentStatus = "changed"
+	// Destroying is one whose teardown has begun and not succeeded.
+	Destroying EnvironmentStatus = "destroying"
+)
+
+// Environment is what a successful Deployment stage left. Its JSON is public: fields may only be added.
+type Environment struct {
+	ID             string            `json:"id"`
+	Org            string            `json:"org"`
+	Project        string            `json:"project"`
+	Service        string            `json:"service"`
+	Environment    string            `json:"environment"`
+	Infrastructure string            `json:"infrastructure"`
+	Type           string            `json:"type"`
+	Production     bool              `json:"production"`
+	Target         string            `json:"target"`
+	Status         EnvironmentStatus `json:"status"`
+	// Version is that of the primary artifact, if there is one.
+	Version    string     `json:"version"`
+	Pipeline   string     `json:"pipeline"`
+	Run        string     `json:"run"`
+	DeployedBy string     `json:"deployedBy"`
+	Deployed   time.Time  `json:"deployed"`
+	Expires    *time.Time `json:"expires"`
+
+	recorded ledger.Environment
+}
+
+// EnvironmentDetail is an environment with all that is in it.
+type EnvironmentDetail struct {
+	Environment
+	Artifact map[string]any `json:"artifact,omitempty"`
+	// Parts are in the order in which a destroy takes them.
+	Parts []EnvironmentPart `json:"parts"`
+	// Releases are the runs that deployed to it and have not been undone, newest first.
+	Releases []string `json:"releases"`
+}
+
+// EnvironmentPart is one state or release of an environment.
+type EnvironmentPart struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Resources are those that Berth has made or changed.
+	Resources []ledger.Resource `json:"resources"`
+	Outputs   map[string]any    `json:"outputs,omitempty"`
+	// SharedWith are the other environments that use it, for whose sake a destroy spares it.
+	SharedWith []string `json:"sharedWith,omitempty"`
+	// Removable is false for what a destroy cannot remove, such as files on a host.
+	Removable bool `json:"removable"`
+}
+
+// Environments lists those that are live.
+func (a *App) Environments(ctx context.Context) ([]Environment, error) {
+	environments := []Environment{}
+	if exists, err := a.openIfExists(ctx); !exists {
+		return environments, err
+	}
+	recorded, err := ledger.Environments(ctx, a.store)
+	for _, one := range recorded {
+		environment, err := a.environmentOf(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		environments = append(environments, environment)
+	}
+	return environments, err
+}
+
+func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (Environment, error) {
+	run, err := a.store.Run(ctx, recorded.Live.Run)
+	if err != nil {
+		return Environment{}, err
+	}
+	nodes, err := a.store.Nodes(ctx, run.ID)
+	e := Environment{
+		ID: recorded.Key.Name, Org: recorded.Key.Org, Project: recorded.Key.Project, Service: recorded.Service, Environment: recorded.Deployment.Environment,
+		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Production: recorded.Production, Target: recorded.Target, Status: Live,
+		Pipeline: run.Pipeline, Run: run.ID, DeployedBy: run.StartedBy, recorded: recorded,
+		// A stage that is being retried has no end.
+		Deployed: cmp.Or(nodes[recorded.Live.Stage].Record.Ended, time.Now()),
+	}
+	for _, name := range []string{"tag", "version", "digest", "path"} {
+		text, _ := recorded.Artifact[name].(string)
+		e.Version = cmp.Or(e.Version, text)
+	}
+	if recorded.TTL > 0 {
+		e.Expires = new(e.Deployed.Add(recorded.TTL))
+	}
+	switch newest := recorded.Standing[len(recorded.Standing)-1]; {
+	case newest.Destroy:
+		e.Status = Destroying
+	case e.HasExpired():
+		e.Status = Expired
+	case newest.ID != recorded.Live.ID:
+		e.Status = Changed
+	}
+	return e, err
+}
+
+// HasExpired reports whether the environment's time is up.
+func (e Environment) HasExpired() bool { return e.Expires != nil && time.Now().After(*e.Expires) }
+
+// FindEnvironment returns the environment that a user names: by its id, or the start of it.
+func (a *App) FindEnvironment(ctx context.Context, name string) (Environment, error) {
+	all, err := a.Environments(ctx)
+	if err != nil {
+		return Environment{}, err
+	}
+	var ids, matches []string
+	var match Environment
+	for _, e := range all {
+		if ids = append(ids, e.ID); name != "" && strings.HasPrefix(e.ID, name) {
+			match, matches = e, append(matches, e.ID)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return match, fmt.Errorf("there is no environment %q in %s%s", name, a.data, cmp.Or(diag.DidYouMean(name, ids), "; list them with `berth env list`"))
+	case 1:
+		return match, nil
+	}
+	return match, fmt.Errorf("several environments start with %q; name one of %s", name, diag.Names(matches))
+}
+
+// DescribeEnvironment returns all that the ledger knows of an environment.
+func (a *App) DescribeEnvironment(ctx context.Context, e Environment) (EnvironmentDetail, error) {
+	detail := EnvironmentDetail{Environment: e, Artifact: e.recorded.Artifact, Parts: []EnvironmentPart{}}
+	for _, r := range slices.Backward(e.recorded.Standing) {
+		if r.Status == ledger.Good && !r.Destroy {
+			detail.Releases = append(detail.Releases, r.Run)
+		}
+	}
+	holdings, err := a.engine().Holdings(ctx, e.recorded)
+	if err != nil {
+		return detail, err
+	}
+	others, err := ledger.Environments(ctx, a.store)
+	if err != nil {
+		return detail, err
+	}
+	shown := map[string]bool{}
+	for _, held := range holdings {
+		history, err := a.store.History(ctx, held.Key)
+		if err != nil {
+			return detail, err
+		}
+		kind := a.Catalog.Keepers[held.Key.Kind]
+		part := EnvironmentPart{Name: held.Key.String(), Kind: held.Key.Kind, Removable: kind.Teardown != nil}
+		part.SharedWith = e.recorded.Sharers(others, history, kind.Provisions)
+		if !kind.Provisions {
+			history = slices.DeleteFunc(history, func(r ledger.Revision) bool { return !r.Destroy && !e.recorded.Uses([]ledger.Revision{r}) })
+		}
+		// A script's one change is the whole key.
+		part.Resources = slices.DeleteFunc(append([]ledger.Resource{}, ledger.Inventory(history)...), func(r ledger.Resource) bool { return r.Address == held.Key.Name })
+		// The units of a tree share their step's outputs.
+		if kind.Provisions && !shown[held.Step] {
+			nodes, err := a.store.Nodes(ctx, held.Run)
+			if err != nil {
+				return detail, err
+			}
+			part.Outputs, shown[held.Step] = nodes[held.Step].Shown.Outputs, true
+		}
+		if kind.Kind == "" {
+			part.Name = held.Key.Address
+		}
+		detail.Parts = append(detail.Parts, part)
+	}
+	return detail, nil
+}
+
+// today returns the pipeline that deployed to an environment as the project has it now, for its
+// connectors. It is nil if the project no longer has it.
+func (a *App) today(e Environment) *spec.Pipeline {
+	project, err := spec.Load(a.Dir, string(a.data.Home))
+	if err != nil {
+		return nil
+	}
+	entity, _ := project.Pipeline(e.Pipeline)
+	if entity == nil {
+		return nil
+	}
+	return project.Compile(entity, a.Catalog, spec.Inputs{Partial: true}).Pipeline
+}

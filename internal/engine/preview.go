@@ -1,0 +1,239 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"time"
+
+	"github.com/berth-cd/berth/internal/expr"
+	"github.com/berth-cd/berth/internal/flow"
+	"github.com/berth-cd/berth/internal/scope"
+	"github.com/berth-cd/berth/internal/source"
+	"github.com/berth-cd/berth/internal/spec"
+	"github.com/berth-cd/berth/internal/step"
+	"github.com/berth-cd/berth/internal/store"
+)
+
+// Foresight is what a run would do. Its texts are masked.
+type Foresight struct {
+	// ID is the run that the revisions in it name.
+	ID string
+	// Pipeline has the copies of the loops that could be unrolled.
+	Pipeline *spec.Pipeline
+	// Steps are by path. One that is not there would be skipped.
+	Steps map[string]Sight
+}
+
+// Sight is what one step would do.
+type Sight struct {
+	// Previewed is false for a step of a type that cannot tell, such as a script.
+	Previewed bool
+	Forecasts []step.Forecast
+	// Target is set for a stage's infrastructure.
+	Target []Mapping
+	// Awaits is set if the step needs something that only the run can tell.
+	Awaits string
+	// Maybe says that the step is under a condition which only the run can decide.
+	Maybe bool
+	Error string
+}
+
+// previewer goes through a pipeline as a run in which all succeeds, and looks at each step in its turn.
+type previewer struct {
+	*look
+	driver *driver
+	sights map[string]Sight
+	// undecided are the paths of the nodes whose conditions are unknown.
+	undecided map[string]bool
+}
+
+// Preview says what a run would do, and changes nothing. The pins are of the Git refs that have been read.
+func (e *Engine) Preview(ctx context.Context, definition store.Definition, pins map[string]source.Pin, log io.Writer) (foresight Foresight, err error) {
+	err = e.looking(ctx, log, func(l *look) error {
+		for name, pin := range pins {
+			if err := l.Store.SavePin(ctx, l.id, name, pin); err != nil {
+				return err
+			}
+		}
+		d := &driver{
+			Engine: l.Engine, definition: definition, identity: scope.Run{ID: l.id}, hider: l.hider, lease: l.lease, shared: l.shared,
+			nodes: map[string]store.Node{}, state: flow.State{}, shape: shapeOf(definition), look: l, foreseen: map[string]any{},
+		}
+		p := &previewer{l, d, map[string]Sight{}, map[string]bool{}}
+		if err := p.walk(ctx); err != nil {
+			return err
+		}
+		// A later step may have been the first to know a value for a secret.
+		for path, sight := range p.sights {
+			p.sights[path] = sight.masked(l.hider.Mask)
+		}
+		foresight = Foresight{l.id, d.shape.pipeline, p.sights}
+		return nil
+	})
+	return foresight, err
+}
+
+func (p *previewer) walk(ctx context.Context) error {
+	// The clock stands still, so that nothing times out.
+	d, input := p.driver, flow.Input{Now: time.Now()}
+	for {
+		decision := flow.Decide(d.shape.root, d.state, input)
+		for _, change := range decision.Changes {
+			node := d.nodes[change.Node.Path]
+			node.Path, node.Record = change.Node.Path, change.Record
+			d.nodes[node.Path], d.state[node.Path] = node, node.Record
+		}
+		if input.Reports = nil; len(decision.Start) == 0 {
+			return nil
+		}
+		for _, call := range decision.Start {
+			report, err := p.visit(ctx, call)
+			if err := errors.Join(err, ctx.Err()); err != nil {
+				return err
+			}
+			input.Reports = append(input.Reports, report)
+		}
+	}
+}
+
+// visit fails only if the engine does. What is wrong with a step goes in its Sight.
+func (p *previewer) visit(ctx context.Context, call flow.Call) (flow.Report, error) {
+	h, report := p.driver.newHost(call, ""), flow.Report{Call: call}
+	var sight Sight
+	p.driver.foreseen[call.Path] = expr.Unknown{}
+	err := p.call(ctx, h, func() (err error) {
+		switch {
+		case h.node.IsGate():
+			report.Skip, err = p.passGate(h)
+		case h.node.Type == flow.InfrastructureType:
+			sight.Previewed = true
+			sight.Target, err = h.previewTarget(ctx)
+		default:
+			sight, err = p.previewStep(ctx, h)
+		}
+		return err
+	})
+	switch {
+	case errors.Is(err, step.ErrLater):
+		sight.Awaits = awaited(err)
+	case err != nil:
+		sight.Error = err.Error()
+	}
+	for above := h.node; above != nil; above = above.Parent {
+		sight.Maybe = sight.Maybe || p.undecided[above.Path]
+	}
+	if !h.node.IsGate() || err != nil {
+		p.sights[call.Path] = sight
+	}
+	return report, h.breakdown.Err()
+}
+
+func (p *previewer) passGate(h *host) (skip bool, err error) {
+	r, control := h.resolution(), h.place.control()
+	switch h.node.Type {
+	case flow.ConditionType:
+		truth := r.Resolver.Holds(control.When.Condition)
+		p.undecided[h.node.Parent.Path] = truth.Unknown || r.Faults.HasErrors()
+		return !truth.Holds && !p.undecided[h.node.Parent.Path], r.finish()
+	case flow.LoopType:
+		if err := r.await(r.Resolve(spec.WithoutName(control.Fan.Strategy))); err != nil {
+			return true, err
+		}
+		loop := r.Unroll(control.Fan.Strategy)
+		if err := r.finish(); err != nil {
+			return true, err
+		}
+		d, node := p.driver, p.driver.nodes[h.path]
+		node.Loop = &loop
+		d.nodes[h.path] = node
+		d.shape = shapeOf(d.definition, d.nodes)
+	}
+	return false, nil
+}
+
+func (p *previewer) previewStep(ctx context.Context, h *host) (Sight, error) {
+	definition := p.Catalog.Steps[h.place.step.Type]
+	if !definition.CanPreview() {
+		return Sight{}, nil
+	}
+	sight := Sight{Previewed: true}
+	task, err := h.newTask(definition)
+	if err != nil {
+		return sight, err
+	}
+	task.Looking, task.Deadline = true, time.Time{}
+	if h.approximates = len(definition.Deploys) > 0; h.node.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, h.node.Timeout)
+		defer cancel()
+	}
+	preview, err := definition.Preview(ctx, h.envFor(task, lookingHost{h, p.look, h.keeper}))
+	if guessed := h.guessed.Load(); guessed != nil && err != nil {
+		return sight, *guessed
+	} else if err != nil {
+		return sight, err
+	}
+	if err := h.Hide(ctx, sensitiveTexts(step.Outcome{Outputs: preview.Outputs, Sensitive: preview.Sensitive})...); err != nil {
+		return sight, err
+	}
+	if sight.Forecasts = preview.Forecasts; preview.Outputs != nil {
+		outputs := replaceAt(preview.Outputs, preview.Sensitive, func(value any) any { return expr.Sensitive{Value: value} })
+		p.driver.foreseen[h.path] = withUnknowns(outputs, preview.Unknown)
+	}
+	return sight, nil
+}
+
+// withUnknowns makes unknown what is at each path or, if that leads through more than maps, what is above it.
+func withUnknowns(outputs map[string]any, paths [][]string) map[string]any {
+	outputs = maps.Clone(outputs)
+	for _, path := range paths {
+		if nested, isMap := outputs[path[0]].(map[string]any); isMap && len(path) > 1 {
+			outputs[path[0]] = withUnknowns(nested, [][]string{path[1:]})
+		} else {
+			outputs[path[0]] = expr.Unknown{}
+		}
+	}
+	return outputs
+}
+
+// previewTarget returns the stage's target as far as it is known, and finds its hosts if it can.
+func (h *host) previewTarget(ctx context.Context) ([]Mapping, error) {
+	r := h.resolution()
+	_, resolved := r.InfrastructureSpec()
+	if err := r.finish(); err != nil {
+		return nil, err
+	}
+	mappings := h.mappings(resolved)
+	if resolved.HasUnknown() || !h.hasHosts() {
+		return mappings, nil
+	}
+	outcome := step.Outcome{Outputs: map[string]any{}}
+	if err := h.findHosts(ctx, &outcome); err != nil {
+		return mappings, err
+	}
+	return append(mappings, hostsMapping(outcome)), nil
+}
+
+func (s Sight) masked(mask func(string) string) Sight {
+	each := func(texts []string) {
+		for i, text := range texts {
+			texts[i] = mask(text)
+		}
+	}
+	s.Awaits, s.Error = mask(s.Awaits), mask(s.Error)
+	for i := range s.Target {
+		s.Target[i].Value = mask(s.Target[i].Value)
+	}
+	for i := range s.Forecasts {
+		f := &s.Forecasts[i]
+		f.Diff, f.Pending = mask(f.Diff), mask(f.Pending)
+		each(f.Denials)
+		each(f.Warnings)
+		for i := range f.Changes {
+			f.Changes[i].Address, f.Changes[i].MovedFrom = mask(f.Changes[i].Address), mask(f.Changes[i].MovedFrom)
+		}
+	}
+	return s
+}

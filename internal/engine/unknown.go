@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/berth-cd/berth/internal/step"
+	"github.com/berth-cd/berth/internal/tree"
+)
+
+// awaiting is step.ErrLater with the values, as typed, that a preview lacks.
+type awaiting []string
+
+func (a awaiting) Error() string { return "it needs " + strings.Join(a, " and ") }
+
+func (awaiting) Unwrap() error { return step.ErrLater }
+
+// awaited says what a step that failed with step.ErrLater waits for.
+func awaited(err error) string {
+	if values, named := errors.AsType[awaiting](err); named {
+		return values.Error()
+	}
+	return "it needs a value that only the run can tell"
+}
+
+// await finishes a resolution and, if any of its trees is not known, says what that waits for. Only a preview meets such trees.
+func (r *resolution) await(trees ...*tree.Node) error {
+	if err := r.finish(); err != nil {
+		return err
+	}
+	var values awaiting
+	for _, n := range trees {
+		if !n.HasUnknown() {
+			continue
+		}
+		n.Rewrite(func(leaf *tree.Node) *tree.Node {
+			value := leaf.Text
+			if leaf.Block && leaf.At.Line == 0 {
+				value = "a value in " + leaf.At.File
+			} else if !isShort(leaf) {
+				value = "a value at " + leaf.At.String()
+			}
+			if leaf.Unknown && !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+			return leaf
+		})
+	}
+	if values == nil {
+		return nil
+	}
+	return values
+}
+
+// render evaluates a text for a step.
+func (h *host) render(text *tree.Node, names map[string]any) (step.Rendered, error) {
+	r := h.resolution()
+	r.Names = names
+	rendered, known := r.RenderRoughly(text, step.Placeholder)
+	var lacking *tree.Node
+	if !known {
+		lacking = new(*text)
+		lacking.Unknown = true
+	}
+	err := r.await(lacking)
+	if h.approximates && errors.Is(err, step.ErrLater) {
+		h.guessed.Store(new(err))
+		err = nil
+	}
+	return step.Rendered{Text: rendered, Hidden: r.hidden}, err
+}

@@ -1,0 +1,125 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// Environment is an environment that is live.
+type Environment struct {
+	Key Key
+	// Live is the revision of its last good deployment, and Deployment the config of that.
+	Live Revision
+	Deployment
+	// Standing are its revisions since it was made, oldest first. One may be a teardown that has not ended.
+	Standing []Revision
+}
+
+// Environments returns those that are live, in the order of their ids.
+func Environments(ctx context.Context, book Book) (live []Environment, err error) {
+	entries, err := book.Entries(ctx)
+	for _, entry := range entries {
+		if entry.Key.Kind != EnvironmentKind {
+			continue
+		}
+		environment, isLive, err := EnvironmentAt(ctx, book, entry.Key)
+		if err != nil {
+			return nil, err
+		}
+		if isLive {
+			live = append(live, environment)
+		}
+	}
+	slices.SortFunc(live, func(a, b Environment) int { return cmp.Compare(a.Key.Name, b.Key.Name) })
+	return live, err
+}
+
+// EnvironmentAt returns the environment that is live under a key, if one is.
+func EnvironmentAt(ctx context.Context, book Book, key Key) (e Environment, isLive bool, err error) {
+	history, err := book.History(ctx, key)
+	e.Key, e.Standing = key, SinceTeardown(history)
+	if e.Live, isLive = Live(history); isLive {
+		e.Deployment, err = DeploymentOf(e.Live)
+	}
+	return e, isLive, err
+}
+
+// KeyFor returns the key of the environment that a deployment continues, or else of a new one.
+func KeyFor(ctx context.Context, book Book, d Deployment, org, project, address string) (Key, error) {
+	fresh := d.NewKey(org, project, address)
+	entries, err := book.Entries(ctx)
+	var continued []Key
+	for _, entry := range entries {
+		if entry.Key.Kind != EnvironmentKind || entry.Key.Address != fresh.Address {
+			continue
+		}
+		environment, isLive, err := EnvironmentAt(ctx, book, entry.Key)
+		switch {
+		case err != nil:
+			return Key{}, err
+		case isLive && slices.Equal(environment.States, d.States):
+			return entry.Key, nil
+		case isLive && d.Continues(environment.Deployment):
+			continued = append(continued, entry.Key)
+		}
+	}
+	if len(continued) == 1 {
+		return continued[0], err
+	}
+	return fresh, err
+}
+
+// Holdings returns, for each key that belongs to the environment, the newest revision that its runs
+// left there, in the order in which they were made. A provisioner among the execution's steps belongs
+// only while the live release has it, since it played no part in telling the environment from others.
+func (e Environment) Holdings(ctx context.Context, book Book, provisions func(Key) bool) (holdings []Revision, err error) {
+	superseded := false
+	for _, own := range slices.Backward(e.Standing) {
+		if own.Destroy {
+			continue
+		}
+		d, err := DeploymentOf(own)
+		if err != nil {
+			return nil, err
+		}
+		revisions, err := book.RunRevisions(ctx, own.Run)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range revisions {
+			at := slices.IndexFunc(holdings, func(held Revision) bool { return held.Key == r.Key })
+			switch {
+			case r.Status == Undone || r.Destroy || r.Key.IsNote() || !d.Includes(r.Step):
+			case superseded && provisions(r.Key) && !d.Provisions(r.Step):
+			case at < 0:
+				holdings = append(holdings, r)
+			case holdings[at].Run == r.Run:
+				holdings[at] = r
+			}
+		}
+		superseded = superseded || own.ID == e.Live.ID
+	}
+	return holdings, nil
+}
+
+// Uses reports whether any of the environment's runs left one of a key's revisions.
+func (e Environment) Uses(history []Revision) bool {
+	return slices.ContainsFunc(e.Standing, func(own Revision) bool {
+		d, err := DeploymentOf(own)
+		return !own.Destroy && slices.ContainsFunc(history, func(r Revision) bool {
+			return r.Run == own.Run && r.Status != Undone && !r.Destroy && (err != nil || d.Includes(r.Step))
+		})
+	})
+}
+
+// Sharers returns the ids of the other environments that use a key, given its history. Under a key that
+// is no provisioner's, each service has objects of its own.
+func (e Environment) Sharers(all []Environment, history []Revision, provisions bool) (ids []string) {
+	for _, other := range all {
+		if other.Key != e.Key && (provisions || other.Service == e.Service) && other.Uses(history) {
+			ids = append(ids, other.Key.Name)
+		}
+	}
+	return ids
+}
