@@ -182,9 +182,6 @@ func (a *App) DescribeEnvironment(ctx context.Context, e Environment) (Environme
 			}
 			part.Outputs, shown[held.Step] = nodes[held.Step].Shown.Outputs, true
 		}
-		if kind.Kind == "" {
-			part.Name = held.Key.Address
-		}
 		detail.Parts = append(detail.Parts, part)
 	}
 	return detail, nil

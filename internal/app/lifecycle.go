@@ -41,9 +41,6 @@ func (a *App) Drift(ctx context.Context, e Environment, log io.Writer) (Drift, e
 	for _, held := range slices.Backward(holdings) {
 		kind := a.Catalog.Keepers[held.Key.Kind]
 		part := PartDrift{Name: held.Key.String(), Kind: held.Key.Kind, Differences: []step.Difference{}}
-		if kind.Kind == "" {
-			part.Name = held.Key.Address
-		}
 		if kind.Drift != nil {
 			differences, err := a.engine().Drift(ctx, e.recorded, held.Key, today, log)
 			if part.Differences, part.Checked = append(part.Differences, differences...), err == nil; err != nil {

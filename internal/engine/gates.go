@@ -17,6 +17,10 @@ func (h *host) ownStep(ctx context.Context) (step.Outcome, error) {
 		h.skip = !r.Resolver.Holds(control.When.Condition).Holds
 	case flow.LoopType:
 		if loop := r.Unroll(control.Fan.Strategy); !r.Faults.HasErrors() {
+			// An output may hold a secret without being one, and a label becomes a name.
+			for i, c := range loop.Copies {
+				loop.Copies[i].Label = h.hider.Mask(c.Label)
+			}
 			h.loop = &loop
 		}
 	case flow.InputType:

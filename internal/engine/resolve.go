@@ -113,7 +113,9 @@ func (h *host) newTask(definition step.Definition) (step.Task, error) {
 		if !r.Faults.HasErrors() {
 			task.Target.Key = r.infraKey()
 		}
-		task.Target.Previous, _ = h.driver.node(r.Stage.Infrastructure.Path).Outcome.Outputs[previousOutput].(string)
+		found := h.driver.node(r.Stage.Infrastructure.Path).Outcome.Outputs
+		task.Target.Environment, _ = found[environmentOutput].(string)
+		task.Target.Previous, _ = found[previousOutput].(string)
 	}
 	task.Hidden = r.hidden
 	if err := r.await(trees...); err != nil {

@@ -107,7 +107,7 @@ type File struct {
 // Excerpt is a part of a file.
 type Excerpt struct {
 	Exists bool
-	// Size is that of the whole file.
+	// Size is that of the whole file, or -1 for a link that leads nowhere.
 	Size    int64
 	Content []byte
 }

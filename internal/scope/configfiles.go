@@ -2,7 +2,6 @@ package scope
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +17,11 @@ import (
 // Opener returns the files of a store, or nil if they cannot be had and it has said why, if it must.
 type Opener func(source.Store) source.Tree
 
-var namesHost = regexp.MustCompile(`<\+\W*(instance|repeat)\b`)
+// maxConfigFile bounds what is held in memory, and kept with each release.
+const maxConfigFile = 16 << 20
+
+// perHost are the names whose values may differ between the copies of a step.
+var perHost = []string{"instance", "repeat", "strategy", "step", "steps", "stepGroup"}
 
 // ConfigFiles returns all files of the service's configFiles. Their expressions must have values, however
 // lenient the step is, and the rest of their bytes stay as they are.
@@ -68,6 +71,10 @@ func (r Resolver) storedFiles(declared spec.ConfigFile, open Opener) (files []st
 			if raw, err = content.ReadFile(path); err != nil {
 				break
 			}
+			if len(raw) > maxConfigFile {
+				err = fmt.Errorf("%s is larger than the limit of %d MiB; deploy it as an artifact", path, maxConfigFile>>20)
+				break
+			}
 			if utf8.Valid(raw) && expr.Contains(string(raw)) {
 				files = append(files, r.configFile(path, tree.NewFileText(path, string(raw))))
 			} else {
@@ -75,14 +82,24 @@ func (r Resolver) storedFiles(declared spec.ConfigFile, open Opener) (files []st
 			}
 		}
 		if err != nil {
-			r.Faults.Errorf(store.At, diag.File, "%v", fmt.Errorf("the config file %s: %w", declared.Identifier, err))
+			r.Faults.Errorf(store.At, diag.File, "the config file %s: %v", declared.Identifier, err)
 		}
 	}
 	return files
 }
 
 func (r Resolver) configFile(path string, written *tree.Node) step.ConfigFile {
-	file, hide := step.ConfigFile{Path: path, PerHost: namesHost.MatchString(written.Text)}, r.Hide
+	file, hide := step.ConfigFile{Path: path}, r.Hide
+	root := r.evaluator(r.vantage(), false).Root.(rootObject)
+	r.Names = map[string]any{}
+	for _, name := range perHost {
+		if value := root.object[name]; value != nil {
+			r.Names[name] = expr.Computed(func(*expr.Evaluator) (any, error) {
+				file.PerHost = true
+				return value(), nil
+			})
+		}
+	}
 	r.Hide = func(value string) {
 		if file.Hidden = append(file.Hidden, value); hide != nil {
 			hide(value)

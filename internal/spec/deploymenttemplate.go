@@ -36,7 +36,11 @@ func (c *compiler) withTemplate(own *tree.Node, stage *Stage) *tree.Node {
 		return own
 	}
 	variables := slices.DeleteFunc(slices.Clone(merged.Get("variables").Elements()), func(declared *tree.Node) bool {
-		return slices.ContainsFunc(own.Get("variables").Elements(), func(given *tree.Node) bool { return itemName(given) == itemName(declared) })
+		at := slices.IndexFunc(own.Get("variables").Elements(), func(given *tree.Node) bool { return itemName(given) == itemName(declared) })
+		if at >= 0 {
+			c.checkAgainstInput(own.Get("variables").Items[at].Get("value"), declared)
+		}
+		return at >= 0
 	})
 	for _, declared := range variables {
 		value := declared.Get("value")
@@ -53,6 +57,17 @@ func (c *compiler) withTemplate(own *tree.Node, stage *Stage) *tree.Node {
 	}
 	merged.At = own.At
 	return merged.Set("variables", &tree.Node{Kind: tree.List, At: own.At, Items: append(variables, own.Get("variables").Elements()...)})
+}
+
+// checkAgainstInput holds a value that is written out to the rules of the template's variable.
+func (c *compiler) checkAgainstInput(value, declared *tree.Node) {
+	input, isInput, _ := expr.ParseInput(declared.Get("value").String())
+	if !isInput || value.IsEmpty() || value.Unknown || expr.Contains(value.Text) {
+		return
+	}
+	if err := input.Check(value.Text); err != nil {
+		c.faults.Errorf(value.At, diag.Input, "the variable %q: %v", itemName(declared), err)
+	}
 }
 
 // deploymentTemplateAlone makes an infrastructure of a template, so that it is checked as one.

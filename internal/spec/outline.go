@@ -131,7 +131,7 @@ func OutlineOf(catalog step.Catalog) Outline {
 	templates := map[string]Layout{
 		"Pipeline": beside[unnamed](pipeline), "Stage": beside[unnamed](later["stage"]),
 		"Step": beside[unnamed](later["step"]), GroupStep: beside[unnamed](later["stepGroup"]),
-		"ArtifactSource": layoutOf[artifactKeys](),
+		"ArtifactSource": layoutOf[artifactKeys](), deploymentTemplate: layoutOf[deploymentTemplateKeys](),
 	}
 	documents := map[string]Layout{
 		kindPipeline:         pipeline.withSummary("Stages to run."),

@@ -73,8 +73,9 @@ type Target struct {
 	InfrastructureSpec json.RawMessage `json:"infrastructureSpec"`
 	// Key is INFRA_KEY.
 	Key string `json:"key"`
-	// Previous is the run of the last good deployment to the target, if there is one.
-	Previous string `json:"previous,omitempty"`
+	// Environment is the id of the stage's environment, and Previous the run that is live there, if one is.
+	Environment string `json:"environment,omitempty"`
+	Previous    string `json:"previous,omitempty"`
 	// Fault says why there is no InfrastructureSpec. Only a step that Reaches is called in spite of one.
 	Fault *Failure `json:"fault,omitempty"`
 }

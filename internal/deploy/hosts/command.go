@@ -47,8 +47,11 @@ type unitResult struct {
 
 func runCommand(ctx context.Context, env *step.Env, s commandSpec) (step.Outcome, error) {
 	c := &command{commandSpec: s}
-	if err := c.connect(ctx, env); err != nil {
+	if connected, err := c.connect(ctx, env); err != nil {
 		return step.Outcome{}, err
+	} else if !connected {
+		env.Logf("Berth has never deployed to this host, nor has this run reached it.")
+		return step.Outcome{Summary: step.NothingToUndo}, nil
 	}
 	if err := c.nameArtifact(ctx, env); err != nil {
 		return step.Outcome{}, err
@@ -74,49 +77,70 @@ func runCommand(ctx context.Context, env *step.Env, s commandSpec) (step.Outcome
 	return outcome, nil
 }
 
-func (c *command) connect(ctx context.Context, env *step.Env) (err error) {
+// connect leaves alone a host on which a rollback has no release to bring and nothing to undo.
+func (c *command) connect(ctx context.Context, env *step.Env) (connected bool, err error) {
 	if c.OnDelegate {
 		c.on, err = newLocal(env)
-		return err
+		return true, err
 	}
 	var login Login
 	if err := step.Unmarshal(env.Target.InfrastructureSpec, &login); err != nil {
-		return err
+		return false, err
 	}
 	if login.CredentialsRef == "" {
-		return errors.New("this stage's infrastructure has no login for hosts; set onDelegate: true")
+		return false, errors.New("this stage's infrastructure has no login for hosts; set onDelegate: true")
 	}
 	host, err := env.Instance(ctx, c.Host)
 	if err != nil {
-		return err
+		return false, err
 	}
 	c.host = host.Name
+	visited, err := c.wasVisited(ctx, env)
+	if err != nil || !visited && env.InRollback && slices.ContainsFunc(c.Units, func(u commandUnit) bool { return u.cargo() != "" }) {
+		return false, err
+	}
 	c.on, err = session.Open(ctx, env, host, session.Login{CredentialsRef: login.CredentialsRef, Patience: login.ConnectTimeout})
-	return err
+	if err == nil && !visited && !env.InRollback {
+		err = c.recordVisit(ctx, env)
+	}
+	return true, err
 }
 
 // nameArtifact adds fileNameVariable to the environment. It is empty in a rollback that has no artifact to bring.
 func (c *command) nameArtifact(ctx context.Context, env *step.Env) error {
-	if !slices.ContainsFunc(c.Units, func(u commandUnit) bool { return u.cargo() == artifactCargo }) {
+	at := slices.IndexFunc(c.Units, func(u commandUnit) bool { return u.cargo() == artifactCargo })
+	if at < 0 {
 		return nil
 	}
-	var file step.ArtifactFile
-	if env.InRollback {
-		past, err := c.past(ctx, env, artifactCargo)
-		if err != nil {
-			return err
-		}
-		if past.good != nil {
-			file = *past.good.Artifact
-		}
-	} else {
-		var err error
-		if file, err = env.Artifact(ctx); err != nil {
-			return err
+	name, err := step.Once(env, "artifact", func() (string, error) { return c.artifactName(ctx, env, c.Units[at]) })
+	c.EnvironmentVariables = slices.Insert(c.EnvironmentVariables, 0, step.Variable{Name: fileNameVariable, Value: expr.Plain(name)})
+	return err
+}
+
+func (c *command) artifactName(ctx context.Context, env *step.Env, u commandUnit) (string, error) {
+	if !env.InRollback {
+		file, err := env.Artifact(ctx)
+		return file.Name, err
+	}
+	dir, err := c.locate(ctx, env, u.Spec.DestinationPath)
+	if err != nil {
+		return "", c.on.Blame(err)
+	}
+	past, err := c.past(ctx, env, artifactCargo)
+	if err != nil {
+		return "", err
+	}
+	good, _, err := c.lastRelease(ctx, env, artifactCargo, past, dir)
+	if good != nil {
+		return good.Artifact.Name, err
+	}
+	// What was there before Berth came is put back under the name that this run gave its own.
+	for _, d := range past.own {
+		if d.Dir == dir && len(d.Before) > 0 && d.Before[0].Existed {
+			return d.Artifact.Name, err
 		}
 	}
-	c.EnvironmentVariables = slices.Insert(c.EnvironmentVariables, 0, step.Variable{Name: fileNameVariable, Value: expr.Plain(file.Name)})
-	return nil
+	return "", err
 }
 
 func (c *command) run(ctx context.Context, env *step.Env, index int) (unitResult, error) {

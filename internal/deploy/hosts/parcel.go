@@ -93,26 +93,61 @@ func (t transfer) keptConfig(ctx context.Context, blobs []string) ([]step.Config
 	return files, nil
 }
 
-// artifactParcel also returns the file with all that has been learnt of it.
-func (t transfer) artifactParcel(ctx context.Context, file step.ArtifactFile) (parcel, step.ArtifactFile, error) {
-	if host, isRemote := t.on.(remote.Connection); isRemote && t.unit.Type == downloadUnit {
-		from, err := t.env.Download(ctx, file)
-		return parcel{file.Name, func(ctx context.Context, path string) error {
-			return host.Download(ctx, remote.File{Path: path, Size: file.Size, Checksum: file.Checksum, Mode: 0o666}, from)
-		}}, file, err
+// downloader is the host, if it is to fetch the artifact itself.
+func (t transfer) downloader() (host remote.Connection, downloads bool) {
+	host, isRemote := t.on.(remote.Connection)
+	return host, isRemote && t.unit.Type == downloadUnit
+}
+
+// pin returns a file with its size and checksum, by which a rollback notices that it has been overwritten.
+// A file that Berth is to send is fetched now in any case, so that a bad one changes nothing on the host.
+func (t transfer) pin(ctx context.Context, file step.ArtifactFile) (step.ArtifactFile, error) {
+	_, downloads := t.downloader()
+	if downloads && file.Checksum != (step.Checksum{}) {
+		return file, nil
 	}
-	fetched, err := step.Share(ctx, t.env.Shared, fmt.Sprintf("artifact %#v", file), nil, func() (*fetchedFile, error) { return fetch(ctx, t.env, file) })
-	if err != nil {
-		return parcel{}, file, err
+	fetched, err := t.fetched(ctx, file)
+	switch {
+	case err == nil:
+		return fetched.ArtifactFile, nil
+	case downloads && ctx.Err() == nil:
+		t.env.Logf("warning: %s will not be verified, as its source gives no checksum and Berth could not fetch it to make one: %v", file.Name, err)
+		return file, nil
 	}
+	return file, err
+}
+
+func (t transfer) artifactParcel(file step.ArtifactFile) parcel {
 	return parcel{file.Name, func(ctx context.Context, path string) error {
+		to := remote.File{Path: path, Size: file.Size, Checksum: file.Checksum, Mode: 0o666}
+		if host, downloads := t.downloader(); downloads {
+			from, err := t.env.Download(ctx, file)
+			if err != nil {
+				return err
+			}
+			return host.Download(ctx, to, from)
+		}
+		fetched, err := t.fetched(ctx, file)
+		if err != nil {
+			return err
+		}
 		content, err := os.Open(fetched.path)
 		if err != nil {
 			return err
 		}
 		defer content.Close()
-		return t.on.Write(ctx, remote.File{Path: path, Size: fetched.Size, Mode: 0o666}, content)
-	}}, fetched.ArtifactFile, nil
+		to.Size = fetched.Size
+		return t.on.Write(ctx, to, content)
+	}}
+}
+
+func (t transfer) fetched(ctx context.Context, file step.ArtifactFile) (*fetchedFile, error) {
+	// One that was asked for without a checksum has been given one.
+	same := func(held *fetchedFile) bool {
+		return file.Checksum == step.Checksum{} || file.Checksum == held.Checksum
+	}
+	name := fmt.Sprintf("artifact %q", []string{file.Type, file.ConnectorRef, file.Location, file.Name})
+	return step.Share(ctx, t.env.Shared, name, same, func() (*fetchedFile, error) { return fetch(ctx, t.env, file) })
 }
 
 // fetchedFile is an artifact on Berth's disk, so that it is fetched and verified once for all hosts.
@@ -141,7 +176,6 @@ func fetch(ctx context.Context, env *step.Env, file step.ArtifactFile) (*fetched
 	if err := errors.Join(err, statErr, local.Close()); err != nil {
 		return nil, errors.Join(err, fetched.Close())
 	}
-	// With these, a rollback notices an artifact that has been overwritten, whatever its source tells.
 	if fetched.Size = info.Size(); file.Checksum == (step.Checksum{}) {
 		fetched.Checksum = sum
 	}

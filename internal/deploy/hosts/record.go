@@ -1,7 +1,9 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -9,7 +11,7 @@ import (
 	"github.com/berth-cd/berth/internal/step"
 )
 
-const keyKind = "host release"
+const keyKind = "files"
 
 // cargo is what a unit puts on a host. Each kind has a last good delivery of its own.
 type cargo string
@@ -19,16 +21,18 @@ const (
 	configCargo   cargo = "Config"
 )
 
-// delivery is the config of a revision: what one unit put on one host.
+// delivery is the config of a revision: what one unit put in one folder of one host.
 type delivery struct {
-	Cargo          cargo              `json:"cargo"`
-	Infrastructure string             `json:"infrastructure"`
-	Artifact       *step.ArtifactFile `json:"artifact,omitempty"`
+	Cargo    cargo              `json:"cargo"`
+	Dir      string             `json:"dir"`
+	Artifact *step.ArtifactFile `json:"artifact,omitempty"`
 	// Config are blobs, each the JSON of a step.ConfigFile.
 	Config []string `json:"config,omitempty"`
-	// Paths are where the files went.
+	// Nested says that they kept their paths beneath Dir.
+	Nested bool `json:"nested,omitempty"`
+	// Paths are where the files went, or may have.
 	Paths []string `json:"paths,omitempty"`
-	// Before is what was at those of the paths that the last good release did not account for.
+	// Before is what was at those of the paths that the folder's last good delivery did not account for.
 	Before []previous `json:"before,omitempty"`
 }
 
@@ -38,6 +42,8 @@ type previous struct {
 	Existed bool   `json:"existed,omitempty"`
 	// Blob is the content, if it could be kept.
 	Blob string `json:"blob,omitempty"`
+	// Leftover says that an older release had put it there.
+	Leftover bool `json:"leftover,omitempty"`
 }
 
 // recorded is a revision with its config read.
@@ -46,25 +52,27 @@ type recorded struct {
 	revision ledger.Revision
 }
 
-// past is what the ledger knows about one kind of cargo on one host.
+func (r recorded) save(ctx context.Context, env *step.Env) (err error) {
+	if r.revision.Config, err = json.Marshal(r.delivery); err != nil {
+		return err
+	}
+	return env.SaveRevision(ctx, r.revision)
+}
+
+// past is what the ledger knows about one kind of cargo on one host, oldest first.
 type past struct {
-	// good is the newest delivery of the last good release, or nil.
-	good *recorded
-	// borrowed says that the host has had no release, and that good went to another of the infrastructure.
-	borrowed bool
-	// goodPaths are all the paths that the release gave this host.
-	goodPaths []string
-	// standing are this run's deliveries that are not undone, oldest first.
-	standing []recorded
+	// good are the deliveries of other runs that succeeded, and own this stage's, undone or not.
+	good, own []recorded
+	// refused are the folders in which the host took nothing from this stage.
+	refused []string
 }
 
 // key is per host, since a run may leave some of an infrastructure's hosts out.
 func (c *command) key(env *step.Env) ledger.Key {
-	place, address := env.Place, strings.ToLower(c.host)
-	if c.host == "" {
-		address = "delegate of " + place.Infrastructure
+	return ledger.Key{
+		Kind: keyKind, Org: env.Place.Org, Project: env.Place.Project,
+		Name: "on " + cmp.Or(strings.ToLower(c.host), "the delegate"), Address: env.Target.Environment,
 	}
-	return ledger.Key{Kind: keyKind, Org: place.Org, Project: place.Project, Name: env.Target.Service, Workspace: place.Environment, Address: address}
 }
 
 func (c *command) past(ctx context.Context, env *step.Env, kind cargo) (p past, err error) {
@@ -73,41 +81,31 @@ func (c *command) past(ctx context.Context, env *step.Env, kind cargo) (p past, 
 		return p, err
 	}
 	all, err := deliveries(history, kind)
-	for _, d := range slices.Backward(all) {
+	for _, d := range all {
 		switch r := d.revision; {
-		case r.Run == env.Run && r.Stage == env.Place.Stage && r.Status != ledger.Undone:
-			p.standing = slices.Insert(p.standing, 0, d)
-		case r.Run == env.Run || r.Status != ledger.Good:
-		case p.good == nil:
-			p.good, p.goodPaths = &d, d.Paths
-		case r.Run == p.good.revision.Run:
-			p.goodPaths = slices.Concat(p.goodPaths, d.Paths)
+		case r.Run != env.Run && r.Status == ledger.Good:
+			p.good = append(p.good, d)
+		case r.Run != env.Run || r.Stage != env.Place.Stage:
+		case len(d.Paths) > 0:
+			p.own = append(p.own, d)
+		case !r.Succeeded:
+			p.refused = append(p.refused, d.Dir)
 		}
-	}
-	if err == nil && p.good == nil && env.InRollback {
-		p.good, err = c.borrow(ctx, env, kind)
-		p.borrowed = p.good != nil
 	}
 	return p, err
 }
 
-// borrow returns what the infrastructure's last good deployment gave to any of its hosts.
-func (c *command) borrow(ctx context.Context, env *step.Env, kind cargo) (*recorded, error) {
-	revisions, err := env.RunRevisions(ctx, env.Target.Previous)
-	if err != nil {
-		return nil, err
-	}
-	own := c.key(env)
-	all, err := deliveries(slices.DeleteFunc(revisions, func(r ledger.Revision) bool {
-		own.Address = r.Key.Address
-		return r.Key != own || r.Status != ledger.Good
-	}), kind)
-	for _, d := range slices.Backward(all) {
-		if d.Infrastructure == env.Place.Infrastructure {
-			return &d, err
-		}
-	}
-	return nil, err
+// wasVisited reports whether a Command has reached the host, in this run or in one that succeeded.
+func (c *command) wasVisited(ctx context.Context, env *step.Env) (bool, error) {
+	history, err := env.History(ctx, c.key(env))
+	return slices.ContainsFunc(history, func(r ledger.Revision) bool { return r.Run == env.Run || r.Status == ledger.Good }), err
+}
+
+// recordVisit is a delivery of nothing, since a script leaves no other trace.
+func (c *command) recordVisit(ctx context.Context, env *step.Env) error {
+	visit := recorded{revision: env.NewRevision(c.key(env), "visit")}
+	visit.revision.Idle, visit.revision.Succeeded = true, true
+	return visit.save(ctx, env)
 }
 
 func deliveries(revisions []ledger.Revision, kind cargo) (all []recorded, err error) {
@@ -123,7 +121,50 @@ func deliveries(revisions []ledger.Revision, kind cargo) (all []recorded, err er
 	return all, nil
 }
 
-// accountsFor reports whether a rollback would know what belongs at a path.
-func (p past) accountsFor(path string) bool {
-	return slices.Contains(p.goodPaths, path) || slices.ContainsFunc(p.standing, func(d recorded) bool { return slices.Contains(d.Paths, path) })
+// goodIn returns the newest good delivery to a folder, or nil.
+func (p past) goodIn(dir string) *recorded {
+	for _, d := range slices.Backward(p.good) {
+		if d.Dir == dir {
+			return &d
+		}
+	}
+	return nil
+}
+
+func (p past) standing() []recorded {
+	return slices.DeleteFunc(slices.Clone(p.own), func(d recorded) bool { return d.revision.Status == ledger.Undone })
+}
+
+func delivered(list []recorded, path string) bool {
+	return slices.ContainsFunc(list, func(d recorded) bool { return slices.Contains(d.Paths, path) })
+}
+
+// lastRelease returns what a rollback is to bring to a folder, or nil: the last good delivery there or, failing
+// that, to the host. A host that has had none, and on which this run found nothing, gets what the others had.
+func (c *command) lastRelease(ctx context.Context, env *step.Env, kind cargo, p past, dir string) (good *recorded, borrowed bool, err error) {
+	if good := p.goodIn(dir); good != nil {
+		return good, false, nil
+	}
+	occupied := slices.ContainsFunc(p.own, func(d recorded) bool {
+		return d.Dir == dir && slices.ContainsFunc(d.Before, func(before previous) bool { return before.Existed })
+	})
+	switch {
+	case occupied:
+		return nil, false, nil
+	case len(p.good) > 0:
+		return &p.good[len(p.good)-1], false, nil
+	case len(p.own) == 0:
+		return nil, false, nil
+	}
+	revisions, err := env.RunRevisions(ctx, env.Target.Previous)
+	if err != nil {
+		return nil, false, err
+	}
+	others, err := deliveries(slices.DeleteFunc(revisions, func(r ledger.Revision) bool {
+		return r.Key.Kind != keyKind || r.Key.Address != env.Target.Environment || r.Status != ledger.Good
+	}), kind)
+	if len(others) == 0 {
+		return nil, false, err
+	}
+	return &others[len(others)-1], true, err
 }

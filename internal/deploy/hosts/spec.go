@@ -30,6 +30,13 @@ type commandSpec struct {
 	Metadata             tree.Ignored    `json:"metadata,omitzero"`
 }
 
+// Validate refuses a host that came out empty, which would send the step to that of its loop.
+func (s *commandSpec) Validate(n *tree.Node, faults *diag.List) {
+	if host := n.Get("host"); host.WasEvaluated() && host.IsEmpty() && !s.OnDelegate {
+		faults.Errorf(host.At, diag.Invalid, "host is empty; give it a value, or remove the key to use the host that the step is repeated for")
+	}
+}
+
 type commandUnit struct {
 	At         diag.Pos `json:"-"`
 	Identifier string   `json:"identifier,omitempty" doc:"The unit's name in the log and in errors."`

@@ -41,7 +41,7 @@ func (c *connection) System(ctx context.Context) (remote.System, error) {
 // readFile asks ls, which alone tells a size everywhere without reading, and absence from a closed folder.
 const readFile = `unset BLOCK_SIZE LS_BLOCK_SIZE
 if ! listing=$(ls -ldnL "$path" 2>&1); then
-	case $listing in *'No such file or directory' | *'Not a directory') exit 0 ;; esac
+	case $listing in *'No such file or directory' | *'Not a directory') [ ! -L "$path" ] || say 'size -1'; exit 0 ;; esac
 	fail "${listing##*: }"
 fi
 [ -f "$path" ] || fail 'it is not a regular file'
