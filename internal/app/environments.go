@@ -27,16 +27,18 @@ const (
 
 // Environment is what a successful Deployment stage left. Its JSON is public: fields may only be added.
 type Environment struct {
-	ID             string            `json:"id"`
-	Org            string            `json:"org"`
-	Project        string            `json:"project"`
-	Service        string            `json:"service"`
-	Environment    string            `json:"environment"`
-	Infrastructure string            `json:"infrastructure"`
-	Type           string            `json:"type"`
-	Production     bool              `json:"production"`
-	Target         string            `json:"target"`
-	Status         EnvironmentStatus `json:"status"`
+	ID             string `json:"id"`
+	Org            string `json:"org"`
+	Project        string `json:"project"`
+	Service        string `json:"service"`
+	Environment    string `json:"environment"`
+	Infrastructure string `json:"infrastructure"`
+	Type           string `json:"type"`
+	Production     bool   `json:"production"`
+	Target         string `json:"target"`
+	// Fields are those of the infrastructure, as they were resolved.
+	Fields map[string]string `json:"fields"`
+	Status EnvironmentStatus `json:"status"`
 	// Version is that of the primary artifact, if there is one.
 	Version    string     `json:"version"`
 	Pipeline   string     `json:"pipeline"`
@@ -96,7 +98,7 @@ func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (E
 	nodes, err := a.store.Nodes(ctx, run.ID)
 	e := Environment{
 		ID: recorded.Key.Name, Org: recorded.Key.Org, Project: recorded.Key.Project, Service: recorded.Service, Environment: recorded.Deployment.Environment,
-		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Production: recorded.Production, Target: recorded.Target, Status: Live,
+		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Production: recorded.Production, Target: recorded.Target, Fields: recorded.Fields, Status: Live,
 		Pipeline: run.Pipeline, Run: run.ID, DeployedBy: run.StartedBy, recorded: recorded,
 		// A stage that is being retried has no end.
 		Deployed: cmp.Or(nodes[recorded.Live.Stage].Record.Ended, time.Now()),
@@ -122,7 +124,7 @@ func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (E
 // HasExpired reports whether the environment's time is up.
 func (e Environment) HasExpired() bool { return e.Expires != nil && time.Now().After(*e.Expires) }
 
-// FindEnvironment returns the environment that a user names: by its id, or the start of it.
+// FindEnvironment returns the environment that a user names: by its id, the start of that, or as FIELD=VALUE.
 func (a *App) FindEnvironment(ctx context.Context, name string) (Environment, error) {
 	all, err := a.Environments(ctx)
 	if err != nil {
@@ -130,8 +132,9 @@ func (a *App) FindEnvironment(ctx context.Context, name string) (Environment, er
 	}
 	var ids, matches []string
 	var match Environment
+	field, value, _ := strings.Cut(name, "=")
 	for _, e := range all {
-		if ids = append(ids, e.ID); name != "" && strings.HasPrefix(e.ID, name) {
+		if ids = append(ids, e.ID); name != "" && strings.HasPrefix(e.ID, name) || value != "" && e.Fields[field] == value {
 			match, matches = e, append(matches, e.ID)
 		}
 	}
@@ -141,7 +144,7 @@ func (a *App) FindEnvironment(ctx context.Context, name string) (Environment, er
 	case 1:
 		return match, nil
 	}
-	return match, fmt.Errorf("several environments start with %q; name one of %s", name, diag.Names(matches))
+	return match, fmt.Errorf("several environments match %q; name one of %s", name, diag.Names(matches))
 }
 
 // DescribeEnvironment returns all that the ledger knows of an environment.

@@ -88,6 +88,10 @@ func (h *host) locate(ctx context.Context, d *ledger.Deployment) (address string
 	if err != nil {
 		return "", err
 	}
+	d.Fields = map[string]string{}
+	for _, m := range h.mappings(resolved) {
+		d.Fields[m.Name] = h.hider.Mask(m.Value)
+	}
 	if locate := env.Infrastructure.Locate; locate != nil {
 		// A target that cannot be placed is left for the steps to complain of.
 		if where, err := locate(ctx, env); err == nil {

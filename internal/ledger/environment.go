@@ -31,6 +31,8 @@ type Deployment struct {
 	// Target says where it is, for a person. TargetKey is INFRA_KEY.
 	Target    string `json:"target"`
 	TargetKey string `json:"targetKey"`
+	// Fields are those of the infrastructure that are fit to show.
+	Fields map[string]string `json:"fields,omitempty"`
 	// States identify what was provisioned for a target that has no address of its own.
 	States []string `json:"states,omitempty"`
 	// Stage and Provisioner are the paths beneath which the environment's steps are, in the revision's run.

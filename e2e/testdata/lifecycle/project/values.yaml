@@ -1,0 +1,3 @@
+image: <+pipeline.variables.image>
+database: <+provisioner.database>
+password: <+provisioner.password>

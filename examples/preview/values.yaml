@@ -1,0 +1,1 @@
+image: <+artifact.version>
