@@ -35,6 +35,8 @@ type review struct {
 	approved *plan
 	// supplanted is the step whose plan was approved, if the one at hand has taken its place.
 	supplanted string
+	// policies are those of the step that saved the plan, if one did.
+	policies []string
 }
 
 // concerns returns the reasons to ask before a plan is applied. One with the actions that were approved has none.
@@ -91,7 +93,7 @@ func (a application) afterConsent(ctx context.Context) (unitResult, error) {
 	if err := json.Unmarshal(a.env.Memo, &approved); err != nil {
 		return unitResult{}, err
 	}
-	return a.applySaved(ctx, approved.Plan, review{guard: approved.Guard, approved: &approved.Plan.plan})
+	return a.applySaved(ctx, approved.Plan, review{guard: approved.Guard, approved: &approved.Plan.plan, policies: approved.Plan.Policies})
 }
 
 // converge plans and applies.
@@ -116,6 +118,9 @@ func (a application) planAndApply(ctx context.Context, w *workdir, r review, sha
 		if err == nil {
 			err = w.refuseMocks(p)
 		}
+		if err == nil {
+			p.Warnings, err = w.judge(ctx, p, r.policies, a.spec.Policies)
+		}
 		if err != nil {
 			return unitResult{}, err
 		}
@@ -124,7 +129,7 @@ func (a application) planAndApply(ctx context.Context, w *workdir, r review, sha
 			if err != nil {
 				return unitResult{}, err
 			}
-			saved.Shared = shared
+			saved.Shared, saved.Policies = shared, r.policies
 			return ask(question, consent{saved, r.guard})
 		}
 		if err := w.carryOut(ctx, p, r.guard); !errors.Is(err, proc.ErrLost) {
@@ -201,7 +206,9 @@ func (a application) applySaved(ctx context.Context, saved savedPlan, r review) 
 		return result, err
 	}
 	if w.stillFits(saved) {
-		result, err = w.finish(ctx, saved.plan, w.carryOut(ctx, saved.plan, r.guard))
+		if _, err = w.judge(ctx, saved.plan, a.spec.Policies); err == nil {
+			result, err = w.finish(ctx, saved.plan, w.carryOut(ctx, saved.plan, r.guard))
+		}
 	} else {
 		why := "with the outputs that the unit's dependencies have now"
 		if w.changedBefore {

@@ -177,7 +177,12 @@ func sensitiveIn(printed []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var values []string
+	// Only the state has what data sources have read.
+	refreshed, err := refreshedIn(printed)
+	if err != nil {
+		return nil, err
+	}
+	values := refreshed.sensitive()
 	for _, resource := range slices.Concat(parsed.ResourceChanges, parsed.ResourceDrift) {
 		values = append(values, markedIn(resource.Change)...)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/ledger"
+	"github.com/berth-cd/berth/internal/policy"
 	"github.com/berth-cd/berth/internal/provision/terraform/tfmodule"
 	"github.com/berth-cd/berth/internal/shell"
 	"github.com/berth-cd/berth/internal/step"
@@ -38,6 +39,7 @@ func (c checker) planNote(name string, destroy bool) string {
 }
 
 func (c checker) plan(s planSpec) {
+	policy.Check(c, s.Policies)
 	configuration := s.Configuration
 	outputs := c.configuration(s.common, configuration.fields, configuration.switches)
 	for _, destroy := range []bool{false, true} {
@@ -56,6 +58,7 @@ func (c checker) plan(s planSpec) {
 }
 
 func (c checker) apply(s applySpec, destroy bool) {
+	policy.Check(c, s.Policies)
 	configuration, name := s.Configuration, s.ProvisionerIdentifier
 	var outputs map[string]any
 	switch configuration.Type {
@@ -79,6 +82,13 @@ func (c checker) apply(s applySpec, destroy bool) {
 	}
 	if outputs != nil && !destroy {
 		c.Publishes(outputs)
+	}
+}
+
+func checkRollback(c step.Checker, s rollbackSpec) {
+	checkFlags(c, s.CommandFlags)
+	if len(s.Policies) > 0 {
+		c.Faults().Warnf(c.At("policies"), diag.Invalid, "a rollback is exempt from policies, so these have no effect; remove them")
 	}
 }
 

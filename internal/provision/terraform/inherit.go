@@ -35,7 +35,7 @@ func (a application) applyRecorded(ctx context.Context, recorded ledger.Plan) (u
 		return unitResult{}, err
 	}
 	saved.Config.Flags = append(saved.Config.Flags, flagReferences(a.spec.Configuration.CommandFlags)...)
-	r := review{guard: recorded.Guard.With(a.spec.guard())}
+	r := review{guard: recorded.Guard.With(a.spec.guard()), policies: saved.Policies}
 	plans, err := a.env.Plans(ctx, a.env.Run)
 	if err != nil {
 		return unitResult{}, err
@@ -67,7 +67,11 @@ func (a application) applyRecorded(ctx context.Context, recorded ledger.Plan) (u
 		// The plan to ask about is the one made with the dependencies' present outputs.
 		return a.converge(ctx, saved.Config, opening{key: &saved.Key, shared: saved.Shared}, r)
 	default:
-		return ask(question("The plan for "+saved.Key.String(), concerns, recorded.Diff, recorded.Digest), consent{saved, r.guard})
+		warnings, err := a.judgeSaved(ctx, saved)
+		if err != nil {
+			return unitResult{}, err
+		}
+		return ask(question("The plan for "+saved.Key.String(), concerns, withWarnings(recorded.Diff, warnings), recorded.Digest), consent{saved, r.guard})
 	}
 }
 

@@ -32,6 +32,8 @@ type plan struct {
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
 	// FromNothing says that the state had no resources.
 	FromNothing bool `json:"fromNothing,omitempty"`
+	// Warnings are those of the policies that have judged it.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // savedPlan is a plan with all that applying it takes. Its JSON is stored.
@@ -47,6 +49,8 @@ type savedPlan struct {
 	PlannedIn string `json:"plannedIn,omitempty"`
 	Digest    string `json:"digest"`
 	Shared    bool   `json:"shared,omitempty"`
+	// Policies are the plan step's, which also judge any plan that is made in this one's place.
+	Policies []string `json:"policies,omitempty"`
 	// Deferred says that there is no plan yet, as the unit needs outputs that its dependencies do not have yet.
 	Deferred bool `json:"deferred,omitempty"`
 	// Prepared is passed on to the key's entry when the plan is applied.
@@ -186,10 +190,10 @@ func (w *workdir) diff(ctx context.Context, saved savedPlan) (string, error) {
 		}
 	}
 	if saved.Idle {
-		return text.String(), nil
+		return withWarnings(text.String(), saved.Warnings), nil
 	}
 	shown, err := w.showText(ctx, saved.plan)
-	return text.String() + "\n" + shown, err
+	return withWarnings(text.String(), saved.Warnings) + "\n" + shown, err
 }
 
 // ask saves a plan and returns the one question that it raises.

@@ -51,8 +51,13 @@ func (s planning) module(ctx context.Context, env *step.Env, cfg config) (unitRe
 	}
 	defer w.close()
 	p, err := w.forwardPlan(ctx, "plan", s.destroy())
+	planned := err == nil
+	if planned {
+		p.Warnings, err = w.judge(ctx, p, s.Policies)
+	}
+	denied := planned && err != nil
 	if err = w.site.conclude(ctx, err); err != nil {
-		if cfg.Unit != nil && len(w.cfg.Unit.Mocked) > 0 {
+		if cfg.Unit != nil && len(w.cfg.Unit.Mocked) > 0 && !denied {
 			err = &preparationError{err, true}
 		}
 		return unitResult{}, err
@@ -89,7 +94,7 @@ func planOutcome(changes []ledger.Change, pending bool, digest string) step.Outc
 
 // record saves a plan in the ledger, where approvals and later steps find it.
 func (s planning) record(ctx context.Context, env *step.Env, saved savedPlan, guard ledger.Guard, diff string) error {
-	saved.Shared = s.Shared
+	saved.Shared, saved.Policies = s.Shared, s.Policies
 	body, err := json.Marshal(saved)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ type common struct {
 	Protect               []string         `json:"protect" doc:"Addresses that are deleted or replaced only with a person's consent; * stands for any text."`
 	OnDataLoss            string           `json:"onDataLoss" enum:"ask,allow" doc:"Whether a rollback asks before it deletes or replaces what holds data; by default it does."`
 	Shared                bool             `json:"shared" doc:"Lets several environments apply one state that Berth holds, and steps that run side by side change one state."`
-	Policies              tree.Unsupported `json:"policies"`
+	Policies              []string         `json:"policies" doc:"Rego files or folders of the project, which judge each plan before it is applied; a rollback is exempt."`
 	CloudCliConfiguration tree.Unsupported `json:"cloudCliConfiguration"`
 }
 

@@ -56,7 +56,7 @@ func steps(units bool, what string) []step.Definition {
 		applying(step.Traits{Type: name + "Destroy", Summary: "Destroys " + what + ", as configured, planned or last applied", Subject: subject}, true),
 		step.Type[rollbackSpec]{
 			Traits: step.Traits{Type: name + "Rollback", Summary: "Puts back what this run applied with " + name + "Apply", Subject: subject},
-			Check:  func(c step.Checker, s rollbackSpec) { checkFlags(c, s.CommandFlags) },
+			Check:  checkRollback,
 			Run:    runRollback,
 		}.Define(),
 	}
