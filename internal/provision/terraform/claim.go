@@ -66,6 +66,10 @@ func (w *workdir) findKey() (ledger.Key, error) {
 		return key, nil
 	}
 	recorded, err := os.ReadFile(w.path(dataDir, stateFile))
+	if w.unmade && os.IsNotExist(err) {
+		key.Address = w.module.Backend.Type
+		return key, nil
+	}
 	if err == nil {
 		key.Address, err = remoteAddress(recorded, w.process(command{}).Env)
 	}

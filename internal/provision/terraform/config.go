@@ -50,6 +50,9 @@ type config struct {
 	// Providers are the provider blocks of all modules. ProviderOf has the one that each new resource used.
 	Providers  []string          `json:"providers,omitempty"`
 	ProviderOf map[string]string `json:"providerOf,omitempty"`
+
+	// released says that a run has applied it, so that evaluating it again runs nothing new.
+	released bool
 }
 
 func (cfg config) origin() string { return path.Join(cfg.Source.Folder, cfg.Source.Prefix, cfg.Dir) }

@@ -168,16 +168,21 @@ func (a application) fromApply(ctx context.Context) (unitResult, error) {
 	return a.destroyApplied(ctx, applied[0])
 }
 
-func (a application) destroyApplied(ctx context.Context, applied ledger.Revision) (unitResult, error) {
+func (a application) configToDestroy(applied ledger.Revision) (config, error) {
 	cfg, err := configOf(applied)
-	if err != nil {
-		return unitResult{}, err
-	}
 	if a.spec.Binary != "" {
 		cfg.Tool = a.spec.Binary
 	}
 	cfg.Flags = append(cfg.Flags, flagReferences(a.spec.Configuration.CommandFlags)...)
 	cfg.Hidden = append(cfg.Hidden, a.env.Hidden...)
+	return cfg, err
+}
+
+func (a application) destroyApplied(ctx context.Context, applied ledger.Revision) (unitResult, error) {
+	cfg, err := a.configToDestroy(applied)
+	if err != nil {
+		return unitResult{}, err
+	}
 	a.env.Logf("Destroying %s with the configuration that run %s applied.", applied.Key, applied.Run)
 	if len(cfg.Targets) > 0 {
 		a.env.Logf("That run had targets, so only these are destroyed: %s", strings.Join(cfg.Targets, ", "))

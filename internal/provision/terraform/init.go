@@ -37,7 +37,8 @@ func (w *workdir) initialise(ctx context.Context, how opening) (err error) {
 		if done.Fingerprint, err = once(w, "fingerprint", func() (string, error) { return w.initFingerprint(), nil }); err != nil {
 			return done, err
 		}
-		if done.Fingerprint != "" && !how.existing {
+		// Without init, a plan would make a workspace that has been deleted since.
+		if done.Fingerprint != "" && !how.existing && (w.held() || !w.env.Looking) {
 			if done.Installed, err = w.reuseInit(ctx, done.Fingerprint); err != nil {
 				return done, err
 			}
@@ -71,6 +72,9 @@ func (w *workdir) runInit(ctx context.Context, how opening) error {
 	if init.env, err = once(w, "before-init", func() ([]string, error) { return w.prepareInit(ctx, how) }); err != nil {
 		return err
 	}
+	if w.env.Looking {
+		init.flags, init.env = append(init.flags, "-lock=false"), append(init.env, withoutTables...)
+	}
 
 	// Init refuses a selected workspace that does not exist, or quietly selects the default in its place.
 	// With none selected, it would miss the providers that only the workspace's state names.
@@ -80,6 +84,9 @@ func (w *workdir) runInit(ctx context.Context, how opening) error {
 		if err = w.do("deselect", func() error { return w.selectWorkspace(ledger.DefaultWorkspace) }); err == nil {
 			r, err = w.run(ctx, init)
 		}
+	}
+	if w.unmade = err == nil && w.env.Looking && r.Code != 0 && lacksTables(r.diagnosis()); w.unmade {
+		return nil
 	}
 	if err == nil {
 		err = r.err()
@@ -98,8 +105,7 @@ func (w *workdir) prepareInit(ctx context.Context, how opening) ([]string, error
 	if err := errors.Join(os.RemoveAll(w.path(dataDir, "providers")), w.selectWorkspace(w.cfg.Workspace)); err != nil {
 		return nil, err
 	}
-	locks, _ := os.ReadFile(w.path(tfmodule.LockFile))
-	environ, err := providerCache(w.env).Offer(w.private("plugins"), tfmodule.ReadLocks(locks))
+	environ, err := w.offerProviders()
 	if err != nil || how.lend == nil {
 		return environ, err
 	}
@@ -108,6 +114,11 @@ func (w *workdir) prepareInit(ctx context.Context, how opening) ([]string, error
 	}
 	lent, err := git.Lend(ctx, w.env, w.private("git"), *how.lend)
 	return slices.Concat(environ, lent), err
+}
+
+func (w *workdir) offerProviders() ([]string, error) {
+	locks, _ := os.ReadFile(w.path(tfmodule.LockFile))
+	return providerCache(w.env).Offer(w.private("plugins"), tfmodule.ReadLocks(locks))
 }
 
 func (w *workdir) selectWorkspace(name string) error {
@@ -124,6 +135,9 @@ func (w *workdir) isSelected() bool {
 
 func (w *workdir) ensureWorkspace(ctx context.Context, how opening) error {
 	if w.isSelected() {
+		return nil
+	}
+	if w.unmade = w.env.Looking && !how.existing; w.unmade {
 		return nil
 	}
 	if how.existing || how.key != nil {

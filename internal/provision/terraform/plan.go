@@ -71,6 +71,9 @@ func (w *workdir) plan(ctx context.Context, name string, destroy bool, targets [
 		flags = append(flags, "-destroy")
 	}
 	flags = slices.Concat(flags, w.in.Given.words(), prefixed("-var-file=", w.in.VarFiles), prefixed("-target=", targets), own.words())
+	if w.env.Looking {
+		flags = append(flags, "-lock=false")
+	}
 	r, err := w.run(ctx, command{name: name, verb: "plan", flags: flags})
 	if err == nil && w.init.Reused && r.needsInit() {
 		w.init = initialised{}

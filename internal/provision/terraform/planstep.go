@@ -41,10 +41,7 @@ func runPlan(ctx context.Context, env *step.Env, s planSpec) (step.Outcome, erro
 
 // module plans a module or a unit, and saves the plan in the ledger.
 func (s planning) module(ctx context.Context, env *step.Env, cfg config) (unitResult, error) {
-	how := opening{hold: step.ForCall, shared: s.Shared, existing: s.destroy(), lend: s.Configuration.lent(), tree: s.tree, action: []string{"plan"}}
-	if s.destroy() {
-		how.action = append(how.action, "-destroy")
-	}
+	how := opening{hold: step.ForCall, shared: s.Shared, existing: s.destroy(), lend: s.Configuration.lent(), tree: s.tree, action: planAction(s.destroy())}
 	w, err := openForPlanning(ctx, env, cfg, how, s.Configuration.switches)
 	if err != nil {
 		return unitResult{}, err

@@ -211,10 +211,13 @@ func (r *outputReader) readRemote(ctx context.Context, call terragrunt.Call, mod
 		return read, err
 	}
 	environ = slices.Concat(call.Environ, environ, []string{"TF_DATA_DIR=" + r.file(call, ".data"), "TF_WORKSPACE=" + r.tree.cfg.Workspace})
+	if r.env.Looking {
+		environ, initArgs = append(environ, withoutTables...), append(initArgs, "-lock=false")
+	}
 	// A backend's settings may hold secrets, which do not belong in arguments.
 	init := "TF_CLI_ARGS_init=" + quoteWords(append([]string{"-input=false", "-no-color"}, initArgs...))
 	_, err = r.tree.runTool(ctx, call.Dir, append(environ, init), "init")
-	if failed, ok := errors.AsType[*proc.ExitError](err); ok && strings.Contains(failed.Stderr, "Currently selected workspace") {
+	if failed, ok := errors.AsType[*proc.ExitError](err); ok && (strings.Contains(failed.Stderr, "Currently selected workspace") || r.env.Looking && lacksTables(failed.Stderr)) {
 		return terragrunt.Read{Unit: call.Unit, Outputs: []byte("{}")}, nil
 	}
 	if err != nil {

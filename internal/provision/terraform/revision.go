@@ -13,9 +13,7 @@ import (
 func (w *workdir) carryOut(ctx context.Context, p plan, guard ledger.Guard) error {
 	// The name is random so that a call whose folder was lost adds to its earlier record.
 	revision, err := once(w, p.Name+"-revision", func() (ledger.Revision, error) {
-		revision := w.env.NewRevision(w.key, rand.Text())
-		revision.Destroy, revision.Idle, revision.Guard = p.Destroy, p.Idle, guard
-		revision.Targeted, revision.Covers, revision.Changes = p.Targeted, p.Covers, p.Changes
+		revision := w.revisionFor(p, rand.Text(), guard)
 		cfg := w.cfg
 		cfg.ProviderOf = p.ProviderOf
 		var err error
@@ -57,6 +55,14 @@ func (w *workdir) carryOut(ctx context.Context, p plan, guard ledger.Guard) erro
 		revision.Changes = w.changesMade(ctx, p)
 	}
 	return errors.Join(applyErr, w.do(p.Name+"-outcome", func() error { return w.env.SaveRevision(ctx, revision) }))
+}
+
+// revisionFor returns the record of a plan, less its config.
+func (w *workdir) revisionFor(p plan, name string, guard ledger.Guard) ledger.Revision {
+	revision := w.env.NewRevision(w.key, name)
+	revision.Destroy, revision.Idle, revision.Guard = p.Destroy, p.Idle, guard
+	revision.Targeted, revision.Covers, revision.Changes = p.Targeted, p.Covers, p.Changes
+	return revision
 }
 
 // guardFor adds, for a destroy, what the key's applies protect.

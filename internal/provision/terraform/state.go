@@ -12,7 +12,6 @@ import (
 	"reflect"
 
 	"github.com/berth-cd/berth/internal/ledger"
-	"github.com/berth-cd/berth/internal/provision/terraform/tfmodule"
 	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -77,7 +76,7 @@ func (w *workdir) placeState(ctx context.Context, how opening) error {
 		}
 	}
 	if w.module.Backend != nil {
-		if err := os.WriteFile(w.path(tfmodule.OwnPrefix+"backend_override.tf"), []byte("terraform {\n  backend \"local\" {}\n}\n"), 0o600); err != nil {
+		if err := w.overrideBackend(); err != nil {
 			return err
 		}
 	}

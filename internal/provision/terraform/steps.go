@@ -41,13 +41,17 @@ func steps(units bool, what string) []step.Definition {
 			Run: func(ctx context.Context, env *step.Env, s applySpec) (step.Outcome, error) {
 				return application{env: env, spec: s, destroy: destroy, units: units}.run(ctx)
 			},
+			Preview: func(ctx context.Context, env *step.Env, s applySpec) (step.Preview, error) {
+				return application{env: env, spec: s, destroy: destroy, units: units}.preview(ctx)
+			},
 		}.Define()
 	}
 	return []step.Definition{
 		step.Type[planSpec]{
-			Traits: step.Traits{Type: name + "Plan", Summary: "Plans " + what + ", and saves the plan for a later step", Subject: subject, OutputsAs: "plan"},
-			Check:  func(c step.Checker, s planSpec) { checker{c, units}.plan(s) },
-			Run:    runPlan,
+			Traits:  step.Traits{Type: name + "Plan", Summary: "Plans " + what + ", and saves the plan for a later step", Subject: subject, OutputsAs: "plan"},
+			Check:   func(c step.Checker, s planSpec) { checker{c, units}.plan(s) },
+			Run:     runPlan,
+			Preview: previewPlan,
 		}.Define(),
 		applying(step.Traits{
 			Type: name + "Apply", Summary: "Applies " + what + ", or a saved plan, and publishes the outputs",

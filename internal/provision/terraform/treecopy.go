@@ -164,6 +164,11 @@ func (t *treeCopy) write(ctx context.Context) error {
 	if err := files.WriteSome(t.Root, needed); err != nil {
 		return err
 	}
+	if t.Env.Looking {
+		if err := t.Disarm(!t.cfg.released); err != nil {
+			return err
+		}
+	}
 	return t.writeRepository()
 }
 

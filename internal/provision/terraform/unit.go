@@ -42,6 +42,13 @@ func applyAction(destroy bool) []string {
 	return []string{"apply"}
 }
 
+func planAction(destroy bool) []string {
+	if destroy {
+		return []string{"plan", "-destroy"}
+	}
+	return []string{"plan"}
+}
+
 func (s *unitSite) layOut(ctx context.Context, how opening) (err error) {
 	if s.tree = how.tree; s.tree == nil {
 		if s.tree, err = openTree(ctx, s.env, s.name, s.cfg, how.hold); err != nil {

@@ -200,7 +200,16 @@ func (r *unitRun) outcome(all bool) (step.Outcome, error) {
 	if question := r.question(); question != nil {
 		return step.Ask(question, r.results)
 	}
-	outcome := step.Outcome{Summary: done(r.changes()), Outputs: map[string]any{}}
+	outcome := r.published(all)
+	if outcome.Summary = done(r.changes()); all {
+		outcome.Summary += inUnits(len(r.results))
+	}
+	return outcome, nil
+}
+
+// published has the units' outputs under the names that a step gives them.
+func (r *unitRun) published(all bool) step.Outcome {
+	outcome := step.Outcome{Outputs: map[string]any{}}
 	publish := func(result unitResult, name string, path ...string) {
 		if slices.ContainsFunc(result.Sensitive, func(sensitive []string) bool { return sensitive[0] == name }) {
 			outcome.Sensitive = append(outcome.Sensitive, append(path, name))
@@ -224,10 +233,7 @@ func (r *unitRun) outcome(all bool) (step.Outcome, error) {
 			publish(r.results[publishers[name][0]], name)
 		}
 	}
-	if all {
-		outcome.Summary += inUnits(len(r.results))
-	}
-	return outcome, nil
+	return outcome
 }
 
 func inUnits(count int) string {

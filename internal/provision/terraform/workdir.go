@@ -43,6 +43,8 @@ type workdir struct {
 	changedBefore bool
 	// protect is the entry's Protect, as it is to be stored.
 	protect []string
+	// unmade says that a look has found no state in the backend, nor the place for one.
+	unmade bool
 }
 
 // site is where a workdir's files come from: a plain copy of a store, or Terragrunt.
@@ -115,7 +117,10 @@ func open(ctx context.Context, env *step.Env, name string, cfg config, how openi
 			return nil, err
 		}
 	}
-	return w, w.site.ready(ctx)
+	if err := w.site.ready(ctx); err != nil || !w.unmade {
+		return w, err
+	}
+	return w, w.detach(ctx)
 }
 
 func (w *workdir) held() bool { return isHeld(w.local) }

@@ -45,6 +45,9 @@ func (t *Tree) start(ctx context.Context, env *step.Env, name, unit string, cmd 
 			return nil, err
 		}
 	}
+	if env.Looking {
+		cmd.Env = slices.Concat(cmd.Env, withoutBootstrap)
+	}
 	environ := proc.Environ(slices.Concat(t.Environ, cmd.Env, settings(filepath.Join(s.home(), "bin", "tofu"), filepath.Join(t.Dir(unit), DownloadDir)))...)
 	cmd.Env = nil
 	for _, variable := range environ {

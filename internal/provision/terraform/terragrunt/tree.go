@@ -30,6 +30,8 @@ type Tree struct {
 	// Version returns what the tool prints for -version.
 	Version func() ([]byte, error)
 
+	// silenced are the files in which Disarm has stopped a hook or a command.
+	silenced []string
 	surveyed sync.Once
 	survey   survey
 }
