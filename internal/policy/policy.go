@@ -2,11 +2,11 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
@@ -33,7 +33,7 @@ func (v Verdict) With(other Verdict) Verdict {
 
 // Evaluate gives the document to the policies as their input. Messages and errors may quote any of it.
 func (s *Set) Evaluate(ctx context.Context, document []byte) (Verdict, error) {
-	input, err := ast.ValueFromReader(strings.NewReader(string(document)))
+	input, err := ast.ValueFromReader(bytes.NewReader(document))
 	if err != nil {
 		return Verdict{}, fmt.Errorf("reading what the policies are to judge: %w", err)
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -65,7 +66,7 @@ func Judge(ctx context.Context, env *step.Env, paths []string, document []byte, 
 	return verdict, err
 }
 
-// Enforce logs the warnings, and fails if there is a denial. The subject is as in "the plan for net".
+// Enforce logs the messages, and fails if there is a denial. The subject is as in "the plan for net".
 func (v Verdict) Enforce(env *step.Env, subject string) error {
 	for _, warning := range v.Warnings {
 		env.Logf("warning: policy %s", warning)
@@ -73,5 +74,13 @@ func (v Verdict) Enforce(env *step.Env, subject string) error {
 	if len(v.Denials) == 0 {
 		return nil
 	}
-	return step.Fail(step.PolicyEvaluation, "%s", strings.Join(slices.Insert(slices.Clone(v.Denials), 0, "policies deny "+subject+":"), "\n- "))
+	for _, denial := range v.Denials {
+		env.Logf("denied: policy %s", denial)
+	}
+	const most = 10
+	shown := v.Denials
+	if len(shown) > most {
+		shown = append(slices.Clone(shown[:most]), fmt.Sprintf("and %d more, which the log has", len(shown)-most))
+	}
+	return step.Fail(step.PolicyEvaluation, "policies deny %s: %s", subject, strings.Join(shown, "; "))
 }

@@ -116,6 +116,21 @@ func unknownIn(outputs map[string]any) (paths [][]string) {
 	return paths
 }
 
+// knownParts returns the paths of all but the placeholders in the value at a path, as those are no secret.
+func knownParts(value any, path []string) (paths [][]string) {
+	if value == step.Placeholder {
+		return nil
+	}
+	fields, _ := value.(map[string]any)
+	if unknownIn(fields) == nil {
+		return [][]string{path}
+	}
+	for name, field := range fields {
+		paths = append(paths, knownParts(field, append(slices.Clip(path), name))...)
+	}
+	return paths
+}
+
 // doubt says why the plan is only a rough one. No output of such a plan counts as known.
 func (f *foresight) doubt(why string) {
 	f.Forecast.Pending, f.Settled = why, false

@@ -93,7 +93,16 @@ func published(sights []foresight, destroy bool) step.Preview {
 		run.results[f.Forecast.Key.Unit] = unitResult{Outcome: step.Outcome{Outputs: f.Outputs, Sensitive: f.Sensitive}}
 	}
 	outcome := run.published(all)
-	return step.Preview{Outputs: outcome.Outputs, Sensitive: outcome.Sensitive, Unknown: unknownIn(outcome.Outputs)}
+	preview := step.Preview{Outputs: outcome.Outputs, Unknown: unknownIn(outcome.Outputs)}
+	for _, path := range outcome.Sensitive {
+		var value any = outcome.Outputs
+		for _, name := range path {
+			fields, _ := value.(map[string]any)
+			value = fields[name]
+		}
+		preview.Sensitive = append(preview.Sensitive, knownParts(value, path)...)
+	}
+	return preview
 }
 
 // configured looks at what a step's own fields describe.

@@ -9,7 +9,7 @@ import (
 )
 
 // previewFromPlan gives the outputs of what a plan step's preview has shown. It has a forecast,
-// with no changes, only where this step's own policies have something to say.
+// an idle one, only where this step's own policies have something to say.
 func (a application) previewFromPlan(ctx context.Context) (step.Preview, error) {
 	plans, err := a.env.Plans(ctx, a.env.Run)
 	if err != nil {
@@ -35,7 +35,9 @@ func (a application) previewFromPlan(ctx context.Context) (step.Preview, error) 
 			return step.Preview{}, err
 		}
 		if said := f.Forecast; len(said.Denials)+len(said.Warnings) > 0 {
-			verdicts = append(verdicts, step.Forecast{Revision: a.env.NewRevision(said.Key, "verdict"+said.Key.Unit), Denials: said.Denials, Warnings: said.Warnings})
+			verdict := step.Forecast{Revision: a.env.NewRevision(said.Key, "verdict"+said.Key.Unit), Denials: said.Denials, Warnings: said.Warnings}
+			verdict.Idle = true
+			verdicts = append(verdicts, verdict)
 		}
 		if err := a.env.SavePlan(ctx, recorded); err != nil {
 			return step.Preview{}, err
