@@ -59,9 +59,12 @@ type PlanStep struct {
 	// Conditional says that only the run can tell whether the step will run at all.
 	Conditional bool `json:"conditional,omitempty"`
 	// Target is set for a stage's infrastructure.
-	Target   []engine.Mapping `json:"target,omitempty"`
-	Subjects []PlanSubject    `json:"subjects,omitempty"`
+	Target   []Mapping     `json:"target,omitempty"`
+	Subjects []PlanSubject `json:"subjects,omitempty"`
 }
+
+// Mapping is one field of a target.
+type Mapping = engine.Mapping
 
 // PlanSubject is what a step would do to one state or release.
 type PlanSubject struct {
@@ -108,6 +111,9 @@ func (a *App) Plan(ctx context.Context, request Request, log io.Writer) (Plan, S
 			revision := forecast.Revision
 			revision.ID, revision.Run, revision.Status, revision.Created = rand.Text(), foresight.ID, ledger.Pending, time.Now()
 			if revision.Step = a.applier(foresight, root, node); revision.Step != "" {
+				for _, applied := range foresight.Steps[revision.Step].Forecasts {
+					revision.Guard = revision.Guard.With(applied.Guard)
+				}
 				revisions = append(revisions, revision)
 			}
 		}
@@ -153,7 +159,8 @@ func (a *App) applier(foresight engine.Foresight, root, node *flow.Node) string 
 	steps := root.Steps()
 	for _, later := range steps[slices.Index(steps, node)+1:] {
 		sight, reached := foresight.Steps[later.Path]
-		if reached && len(sight.Forecasts) == 0 && a.Catalog.Steps[later.Type].Undo != "" && subjects[later.Path] == subjects[node.Path] {
+		own := slices.ContainsFunc(sight.Forecasts, func(f step.Forecast) bool { return !f.Idle })
+		if reached && !own && a.Catalog.Steps[later.Type].Undo != "" && subjects[later.Path] == subjects[node.Path] {
 			return later.Path
 		}
 	}
@@ -184,7 +191,7 @@ func planStep(node *flow.Node, sight engine.Sight, reached bool) PlanStep {
 		planned.Status = Denied
 	case changes:
 		planned.Status = Changes
-	case pending || slices.ContainsFunc(sight.Target, func(m engine.Mapping) bool { return m.Unknown }):
+	case pending || slices.ContainsFunc(sight.Target, func(m Mapping) bool { return m.Unknown }):
 		planned.Status = Undecided
 	}
 	return planned

@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth-cd/berth/internal/app"
 	"github.com/berth-cd/berth/internal/cli/terminal"
-	"github.com/berth-cd/berth/internal/engine"
 	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/ledger"
 )
@@ -70,7 +69,7 @@ func diffColour(line string) terminal.Colour {
 	return terminal.Normal
 }
 
-func mapping(m engine.Mapping) string {
+func mapping(m app.Mapping) string {
 	text := m.Name + " = " + m.Value
 	if m.Unknown {
 		text += "(" + app.Unknown + ")"
