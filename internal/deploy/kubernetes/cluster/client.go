@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -51,28 +50,32 @@ func New(config *rest.Config, namespace string, logf func(format string, args ..
 	config.UserAgent = FieldManager
 	config.QPS, config.Burst = 200, 400
 	config.WarningHandler, config.WarningHandlerWithContext = &warnings{logf: logf}, nil
-	server, _, err := rest.DefaultServerUrlFor(config)
+	server, err := Server(config)
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig's server: %w", err)
+		return nil, err
 	}
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials: %w", err)
 	}
 	return &Client{
-		Server: canonical(server), Namespace: namespace,
+		Server: server, Namespace: namespace,
 		rest: client, dynamic: dynamic.New(client),
 		resources: map[schema.GroupVersion][]metav1.APIResource{},
 	}, nil
 }
 
-// canonical spells a server's URL one way, since it identifies the cluster in a release's history.
-func canonical(server *url.URL) string {
+// Server spells the API server's URL one way, since it identifies the cluster in a release's history.
+func Server(config *rest.Config) (string, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return "", fmt.Errorf("the kubeconfig's server: %w", err)
+	}
 	host := strings.ToLower(server.Host)
 	if server.Scheme == "https" {
 		host = strings.TrimSuffix(host, ":443")
 	}
-	return server.Scheme + "://" + host + strings.TrimRight(server.Path, "/")
+	return server.Scheme + "://" + host + strings.TrimRight(server.Path, "/"), nil
 }
 
 type warnings struct {
@@ -119,10 +122,19 @@ func (c *Client) apply(ctx context.Context, o *manifest.Object, dryRun []string)
 // Delete starts the deletion of the very object that was read, and spares a namesake that has
 // replaced it since. One that is already gone is no error.
 func (c *Client) Delete(ctx context.Context, live *manifest.Object) error {
+	return c.delete(ctx, live, metav1.DeletePropagationBackground)
+}
+
+// DeleteWithPods is Delete for a workload that is to last until its pods are gone.
+func (c *Client) DeleteWithPods(ctx context.Context, live *manifest.Object) error {
+	return c.delete(ctx, live, metav1.DeletePropagationForeground)
+}
+
+func (c *Client) delete(ctx context.Context, live *manifest.Object, policy metav1.DeletionPropagation) error {
 	_, err := c.request(ctx, live, func(ctx context.Context, api dynamic.ResourceInterface) (*manifest.Object, error) {
 		return nil, api.Delete(ctx, live.GetName(), metav1.DeleteOptions{
 			Preconditions:     &metav1.Preconditions{UID: new(live.GetUID())},
-			PropagationPolicy: new(metav1.DeletePropagationBackground),
+			PropagationPolicy: &policy,
 		})
 	})
 	if apierrors.IsNotFound(err) {

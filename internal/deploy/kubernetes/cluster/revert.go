@@ -78,6 +78,11 @@ func metadataOf(o *manifest.Object) map[string]any {
 	return metadata
 }
 
+// Change returns the JSON merge patch that leads from one reading of a live object to another.
+func Change(before, after *manifest.Object) map[string]any {
+	return difference(content(before), content(after))
+}
+
 // difference returns the JSON merge patch that turns from into to.
 func difference(from, to map[string]any) map[string]any {
 	patch := map[string]any{}

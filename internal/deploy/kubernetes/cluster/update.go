@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -129,6 +130,14 @@ func (c *Client) Preview(ctx context.Context, form, live *manifest.Object) (*man
 	}
 	return c.patch(ctx, form, types.MergePatchType, withRemovals(previous.Object, form.Object), metav1.PatchOptions{
 		FieldManager: FieldManager, DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict,
+	})
+}
+
+// PreviewPatch returns what Patch would make of an object, and changes nothing.
+func (c *Client) PreviewPatch(ctx context.Context, o *manifest.Object, kind types.PatchType, patch []byte) (*manifest.Object, error) {
+	return c.request(ctx, o, func(ctx context.Context, api dynamic.ResourceInterface) (*manifest.Object, error) {
+		options := metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}}
+		return api.Patch(ctx, o.GetName(), kind, patch, options)
 	})
 }
 

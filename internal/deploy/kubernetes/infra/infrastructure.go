@@ -26,6 +26,7 @@ func Type() step.Infrastructure {
 		Defaults:    map[string]string{"releaseName": "release-<+INFRA_KEY_SHORT_ID>"},
 		Schema:      step.SchemaOf(checkInfrastructure),
 		ForScripts:  forScripts,
+		Locate:      locate,
 	}
 }
 
@@ -92,19 +93,23 @@ func (t Target) WriteKubeconfig(path string) error {
 	return cluster.WriteConfig(t.config, t.Client.Namespace, path)
 }
 
-// Connect reads the stage's infrastructure, with today's credentials.
-func Connect(ctx context.Context, env *step.Env) (Target, error) {
+func specOf(env *step.Env) (spec Spec, err error) {
 	if env.Target == nil {
-		return Target{}, fmt.Errorf("%s needs a Deployment stage", env.Type)
+		return spec, fmt.Errorf("%s needs a Deployment stage", env.Type)
 	}
 	if fault := env.Target.Fault; fault != nil {
-		return Target{}, step.Fail(fault.Class, "%s", fault.Message)
+		return spec, step.Fail(fault.Class, "%s", fault.Message)
 	}
-	var spec Spec
 	if err := step.Unmarshal(env.Target.InfrastructureSpec, &spec); err != nil {
-		return Target{}, fmt.Errorf("reading the infrastructure: %w", err)
+		return spec, fmt.Errorf("reading the infrastructure: %w", err)
 	}
-	if err := errors.Join(checkNamespace(spec.Namespace), checkReleaseName(spec.ReleaseName)); err != nil {
+	return spec, errors.Join(checkNamespace(spec.Namespace), checkReleaseName(spec.ReleaseName))
+}
+
+// Connect reads the stage's infrastructure, with today's credentials.
+func Connect(ctx context.Context, env *step.Env) (Target, error) {
+	spec, err := specOf(env)
+	if err != nil {
 		return Target{}, err
 	}
 	config, err := spec.config(ctx, env)

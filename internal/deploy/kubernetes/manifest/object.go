@@ -21,6 +21,9 @@ const (
 	ConfigMap                = "ConfigMap"
 	Service                  = "Service"
 	Secret                   = "Secret"
+	Account                  = "ServiceAccount"
+	Claim                    = "PersistentVolumeClaim"
+	Volume                   = "PersistentVolume"
 	CustomResourceDefinition = "CustomResourceDefinition.apiextensions.k8s.io"
 	Deployment               = "Deployment.apps"
 	StatefulSet              = "StatefulSet.apps"
@@ -78,7 +81,7 @@ func IsConfiguration(o *Object) bool { return KindOf(o) == ConfigMap || KindOf(o
 // HoldsData reports whether deleting the object may destroy data.
 func HoldsData(o *Object) bool {
 	switch KindOf(o) {
-	case "PersistentVolumeClaim", "PersistentVolume", Namespace, CustomResourceDefinition:
+	case Claim, Volume, Namespace, CustomResourceDefinition:
 		return true
 	case StatefulSet:
 		return Text(o, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"

@@ -61,6 +61,22 @@ func References(objects []*Object) []Reference {
 	return found
 }
 
+// IsUsedByPods reports whether Uses can be true of the object.
+func IsUsedByPods(o *Object) bool { return IsConfiguration(o) || KindOf(o) == Claim || KindOf(o) == Account }
+
+// Uses reports whether a workload or a pod names a ConfigMap, a Secret, a volume claim or a service account.
+func Uses(user, o *Object) (uses bool) {
+	path, found := map[string]string{Claim: "volumes.persistentVolumeClaim.claimName", Account: "serviceAccountName"}[KindOf(o)]
+	if !found {
+		return slices.ContainsFunc(References([]*Object{user}), func(r Reference) bool { return r.IsTo(o) })
+	}
+	visit(podSpec(user), strings.Split(path, "."), func(holder map[string]any, key string) {
+		uses = uses || holder[key] == o.GetName() && user.GetNamespace() == o.GetNamespace()
+	})
+	count, _ := Replicas(user)
+	return uses || slices.ContainsFunc(Claims(user, 0, count), func(claim *Object) bool { return Address(claim) == Address(o) })
+}
+
 func podSpec(o *Object) map[string]any {
 	switch KindOf(o) {
 	case "Pod":

@@ -3,7 +3,15 @@ package manifest
 import (
 	"encoding/base64"
 	"fmt"
+	"strings"
+
+	"github.com/berth-cd/berth/internal/step"
 )
+
+// HasPlaceholder reports whether an object of a preview has a value that only the run can tell.
+func HasPlaceholder(o *Object) bool {
+	return strings.Contains(Format(o)+strings.Join(SecretValues(o), "\n"), step.Placeholder)
+}
 
 // SecretValues returns the data of a Secret, decoded and as stored. Any other object, or nil, has none.
 func SecretValues(o *Object) []string {
@@ -32,6 +40,9 @@ func Redacted(o, earlier *Object) *Object {
 		if data[key] = "***"; earlier != nil && mapAt(earlier.Object, "data")[key] != value {
 			data[key] = "*** (changed)"
 		}
+		if decoded, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value)); strings.Contains(string(decoded), step.Placeholder) {
+			data[key] = "*** (" + step.Placeholder + ")"
+		}
 	}
 	return o
 }
@@ -50,7 +61,7 @@ func normaliseSecret(o *Object) error {
 			if !isText && value != nil {
 				return fmt.Errorf("%s.%s must be text; put it in quotes", section, key)
 			}
-			if section == "stringData" {
+			if section == "stringData" || text == step.Placeholder {
 				text = base64.StdEncoding.EncodeToString([]byte(text))
 			} else if _, err := base64.StdEncoding.DecodeString(text); err != nil {
 				return fmt.Errorf("data.%s is not base64; pipe it through b64enc, or move it to stringData", key)

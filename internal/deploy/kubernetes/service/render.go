@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/infra"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/step"
@@ -58,7 +59,7 @@ func (s Spec) Render(ctx context.Context, env *step.Env, request Request) (Rende
 	}
 	all.Hidden = r.Hidden
 	manifest.Sort(all.Objects)
-	return all, place(ctx, request.Target, all.Objects)
+	return all, place(ctx, request.Target, all.Objects, env.Looking)
 }
 
 func (r *renderer) render(ctx context.Context, m Manifest) ([]*manifest.Object, error) {
@@ -83,12 +84,14 @@ func (r *Rendering) add(m ManifestSpec, objects []*manifest.Object) {
 	}
 }
 
-// place gives each object the namespace that its kind calls for.
-func place(ctx context.Context, t infra.Target, objects []*manifest.Object) error {
+// place gives each object the namespace that its kind calls for. In a preview, a kind may be yet to come.
+func place(ctx context.Context, t infra.Target, objects []*manifest.Object, looking bool) error {
 	seen := map[string]bool{}
 	for _, o := range objects {
 		namespaced, err := isNamespaced(ctx, t, o, objects)
-		if err != nil {
+		if looking && errors.Is(err, cluster.ErrNoSuchKind) {
+			namespaced = true
+		} else if err != nil {
 			return err
 		}
 		t.Client.Place(o, namespaced)
