@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
@@ -22,21 +21,10 @@ type span struct {
 	To   int64 `json:"to"`
 }
 
-func firstOrdinal(set *manifest.Object) int64 {
-	start, _, _ := unstructured.NestedInt64(set.Object, "spec", "ordinals", "start")
-	return start
-}
-
 // claims names the volume claims of some pods of a StatefulSet.
 func claims(set *manifest.Object, pods span) (all members) {
-	field, _, _ := unstructured.NestedFieldNoCopy(set.Object, "spec", "volumeClaimTemplates")
-	templates, _ := field.([]any)
-	for _, template := range templates {
-		fields, _ := template.(map[string]any)
-		for i := pods.From; i < pods.To; i++ {
-			name := fmt.Sprintf("%s-%s-%d", (&manifest.Object{Object: fields}).GetName(), set.GetName(), firstOrdinal(set)+i)
-			all = append(all, &member{Object: manifest.Named("v1", "PersistentVolumeClaim", set.GetNamespace(), name)})
-		}
+	for _, claim := range manifest.Claims(set, pods.From, pods.To) {
+		all = append(all, &member{Object: claim})
 	}
 	return all
 }
@@ -46,7 +34,7 @@ func mayShed(m *member) bool { return manifest.ShedsClaims(m.Object) || manifest
 
 // isRenumbered reports whether its manifest would make it shed claims by moving its ordinals.
 func isRenumbered(m *member) bool {
-	return mayShed(m) && firstOrdinal(m.Object) != firstOrdinal(m.live)
+	return mayShed(m) && manifest.FirstOrdinal(m.Object) != manifest.FirstOrdinal(m.live)
 }
 
 // goesWithPod reports whether a live claim is deleted as soon as its pod has stopped.

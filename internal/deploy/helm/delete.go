@@ -47,6 +47,8 @@ func (s deleteSpec) flags(at diag.Pos) (flags chart.Flags) {
 type teardown struct {
 	// Latest is the UID of the revision that was the latest.
 	Latest string `json:"latest"`
+	// Service is set if only that one's part in the release has ended.
+	Service string `json:"service,omitempty"`
 }
 
 func uninstall(ctx context.Context, env *step.Env, spec deleteSpec) (step.Outcome, error) {

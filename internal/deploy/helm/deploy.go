@@ -56,12 +56,19 @@ func deploy(ctx context.Context, env *step.Env, spec deploySpec) (step.Outcome, 
 	if err := r.prove(ctx, v, spec.releaseKeys, rollout.Options{}); err != nil {
 		return step.Outcome{}, err
 	}
+	if err := r.noteReleased(ctx, a, v); err != nil {
+		return step.Outcome{}, err
+	}
 	a.entry.Succeeded = true
 	meta := v.Chart.Metadata
 	return step.Outcome{
 		Summary: fmt.Sprintf("release %s is at revision %d, of chart %s %s", r.Release, v.Number, meta.Name, meta.Version),
-		Outputs: map[string]any{"releaseName": r.Release, "revision": strconv.Itoa(v.Number), "chartName": meta.Name, "chartVersion": meta.Version},
+		Outputs: r.outputs(v.Number, meta.Name, meta.Version),
 	}, a.save(ctx, env)
+}
+
+func (r *release) outputs(number int, chartName, chartVersion string) map[string]any {
+	return map[string]any{"releaseName": r.Release, "revision": strconv.Itoa(number), "chartName": chartName, "chartVersion": chartVersion}
 }
 
 // converge has Helm make a revision, unless the call did so before it was cut off. If that revision
@@ -107,7 +114,7 @@ func (d deployer) converge(ctx context.Context) (*attempt, *revision, error) {
 }
 
 func (d deployer) newAttempt(earlier int) *attempt {
-	a := &attempt{entry: d.env.NewRevision(d.key, fmt.Sprint("release-", earlier+1)), SkipCleanup: d.spec.SkipCleanup}
+	a := &attempt{entry: d.env.NewRevision(d.key, fmt.Sprint("release-", earlier+1)), SkipCleanup: d.spec.SkipCleanup, Service: d.env.Target.Service}
 	a.entry.Guard.AllowDataLoss = d.spec.OnDataLoss == "allow"
 	return a
 }
@@ -122,7 +129,7 @@ func (d deployer) try(ctx context.Context, a *attempt, h history) (history, erro
 	}
 	a.Number = h.next()
 	if live := h.live(); live != nil {
-		a.Live = live.uid()
+		a.Live, a.Foreign = live.uid(), !d.attempts.know(live, h)
 	}
 	call, err := d.invocation(h)
 	if err != nil {
@@ -137,10 +144,16 @@ func (d deployer) try(ctx context.Context, a *attempt, h history) (history, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := a.putSecrets(ctx, d.env, secrets{reader.Hidden, adopted}); err != nil {
+	if err := a.putSecrets(ctx, d.env, secrets{Hidden: reader.Hidden, Adopted: adopted}); err != nil {
 		return nil, err
 	}
-	a.Atomic = call.atomic
+	if a.Cluster, err = d.Client.Identity(ctx); err != nil {
+		return nil, err
+	}
+	if a.UninstallFlags, err = d.flags("Uninstall", d.spec.CommandFlags); err != nil {
+		return nil, err
+	}
+	a.Atomic, a.Driver = call.atomic, strings.ToLower(d.storage)
 	a.expectChange(true)
 	if err := a.save(ctx, d.env); err != nil {
 		return nil, err

@@ -28,9 +28,10 @@ func Steps() []step.Definition {
 	}
 	return []step.Definition{
 		step.Type[deploySpec]{
-			Traits: traits("HelmDeploy", "Installs or upgrades the service's chart, and waits until its workloads are steady", "HelmRollback"),
-			Check:  func(c step.Checker, s deploySpec) { s.CommandFlags.Check(c.Faults()) },
-			Run:    deploy,
+			Traits:  traits("HelmDeploy", "Installs or upgrades the service's chart, and waits until its workloads are steady", "HelmRollback"),
+			Check:   func(c step.Checker, s deploySpec) { s.CommandFlags.Check(c.Faults()) },
+			Run:     deploy,
+			Preview: previewDeploy,
 		}.Define(),
 		step.Type[rollbackSpec]{
 			Traits: traits("HelmRollback", "Returns a release to the revision from before HelmDeploy, or uninstalls one that was new", ""),
@@ -38,9 +39,10 @@ func Steps() []step.Definition {
 			Run:    rollBack,
 		}.Define(),
 		step.Type[deleteSpec]{
-			Traits: traits("HelmDelete", "Uninstalls a release", ""),
-			Check:  checkDelete,
-			Run:    uninstall,
+			Traits:  traits("HelmDelete", "Uninstalls a release", ""),
+			Check:   checkDelete,
+			Run:     uninstall,
+			Preview: previewDelete,
 		}.Define(),
 	}
 }

@@ -8,7 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/chart"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/compare"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/removal"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
@@ -47,6 +51,20 @@ type attempt struct {
 	Atomic      bool `json:"atomic,omitempty"`
 	// Secrets is the blob of its secrets.
 	Secrets string `json:"secrets,omitempty"`
+	// Service, if it is empty, may have been any.
+	Service string `json:"service,omitempty"`
+	// Cluster tells the cluster from a later one at the same address.
+	Cluster cluster.Identity `json:"cluster,omitzero"`
+	// Driver is its HELM_DRIVER, and UninstallFlags are those of its step or chart. A teardown has neither at hand.
+	Driver         string     `json:"driver,omitempty"`
+	UninstallFlags chart.Args `json:"uninstallFlags,omitempty"`
+	// Foreign says that it found a release which somebody else had installed.
+	Foreign bool `json:"foreign,omitempty"`
+	// MakesNamespace says that the release's namespace was not there, and Namespace is the one that Helm then made.
+	MakesNamespace bool      `json:"makesNamespace,omitempty"`
+	Namespace      reference `json:"namespace,omitzero"`
+	// Sets are the StatefulSets among Created that make volume claims.
+	Sets []removal.Set `json:"sets,omitempty"`
 
 	entry ledger.Revision
 }
@@ -57,6 +75,8 @@ type secrets struct {
 	Hidden []string `json:"hidden,omitempty"`
 	// Adopted are the live objects of the chart that the release did not have, as they were before.
 	Adopted []*manifest.Object `json:"adopted,omitempty"`
+	// Released are the objects of its revision, once it has succeeded.
+	Released []compare.Released `json:"released,omitempty"`
 }
 
 // rollback is one run of `helm rollback`.
@@ -68,6 +88,8 @@ type rollback struct {
 	Made string `json:"made,omitempty"`
 	// Templates are the revisions of the StatefulSets' pod templates that it goes back from.
 	Templates []string `json:"templates,omitempty"`
+	// Missing are the objects that it is to make again, with their UIDs once it has.
+	Missing []reference `json:"missing,omitempty"`
 }
 
 // reference names one live object, and no namesake.
@@ -131,6 +153,27 @@ func (all attempts) maker(v *revision, h history) *attempt {
 		}
 	}
 	return nil
+}
+
+// created returns the objects that an attempt created, or those that later rollbacks have made in their place.
+func (all attempts) created(a *attempt) []reference {
+	created := slices.Clone(a.Created)
+	for _, later := range all[max(slices.Index(all, a), 0):] {
+		for _, b := range later.Rollbacks {
+			for _, remade := range b.Missing {
+				isSame := func(ref reference) bool { return manifest.Address(ref.object()) == manifest.Address(remade.object()) }
+				if i := slices.IndexFunc(created, isSame); i >= 0 && remade.UID != "" {
+					created[i] = remade
+				}
+			}
+		}
+	}
+	return created
+}
+
+// know reports whether a revision is of a release on which an attempt has worked since it was installed.
+func (all attempts) know(v *revision, h history) bool {
+	return all.maker(v, h) != nil || slices.ContainsFunc(all, func(a *attempt) bool { return a.label() == v.stored.GetLabels()[attemptLabel] })
 }
 
 func (all attempts) find(id string) *attempt {

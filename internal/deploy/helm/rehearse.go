@@ -17,7 +17,7 @@ import (
 // rehearse finds what would make an attempt fail, and notes in it what exists now. It changes nothing,
 // and returns the revision that Helm would make, and the live objects that it would take over.
 func (d deployer) rehearse(ctx context.Context, a *attempt, h history, c *chart.Chart, call invocation) (planned *revision, adopted []*manifest.Object, err error) {
-	if err := d.checkStorage(ctx, call.flags.Has("--create-namespace")); err != nil {
+	if a.MakesNamespace, err = d.checkStorage(ctx, call.flags.Has("--create-namespace")); err != nil {
 		return nil, nil, err
 	}
 	var before members
@@ -61,16 +61,17 @@ func (d deployer) rehearse(ctx context.Context, a *attempt, h history, c *chart.
 	return planned, adopted, d.noteClaims(ctx, a, before, after)
 }
 
-// checkStorage tries out what Helm does first: making a record in the namespace.
-func (d deployer) checkStorage(ctx context.Context, createsNamespace bool) error {
+// checkStorage tries out what Helm does first: making a record in the namespace. It reports whether that is yet to be made.
+func (d deployer) checkStorage(ctx context.Context, createsNamespace bool) (missing bool, err error) {
 	probe := manifest.Named("v1", d.storage, d.Client.Namespace, "sh.helm.release.v1."+d.Release)
 	switch err := d.Client.DryCreate(ctx, probe); {
 	case cluster.IsMissingNamespace(err) && !createsNamespace:
-		return fmt.Errorf("there is no namespace %s; create it, or add --create-namespace to the flags of Install", d.Client.Namespace)
-	case isDenied(err):
-		return err
+		return true, fmt.Errorf("there is no namespace %s; create it, or add --create-namespace to the flags of Install", d.Client.Namespace)
+	case cluster.IsDenied(err):
+		return false, err
+	default:
+		return cluster.IsMissingNamespace(err), nil
 	}
-	return nil
 }
 
 // dryRun returns the revision that Helm would make, and masks the Secrets among the hooks.
@@ -96,28 +97,34 @@ func (d deployer) dryRun(ctx context.Context, c *chart.Chart, call invocation) (
 // templateInstead is for a chart that uses kinds from its own crds/, which Helm's dry run does not
 // install and so cannot find. Any other kind that the cluster lacks gives that run's error.
 func (d deployer) templateInstead(ctx context.Context, c *chart.Chart, flags chart.Args, dryRunErr error) (*revision, error) {
-	documents, err := c.Template(ctx, d.Target, append(flags, "--no-hooks"))
+	text, definitions, err := d.template(ctx, c, flags)
 	if err != nil {
 		// Some flags of an upgrade are not those of a template.
 		return nil, dryRunErr
 	}
-	var text, definitions strings.Builder
-	for _, document := range documents {
-		if strings.Contains(document.Source, "/crds/") && !strings.Contains(document.Source, "/templates/") {
-			definitions.WriteString(document.Text)
-		} else {
-			text.WriteString(document.Text)
-		}
-	}
-	defined, err := d.members(ctx, definitions.String())
+	defined, err := d.members(ctx, definitions)
 	if err != nil {
 		return nil, err
 	}
-	all, err := d.members(ctx, text.String())
+	all, err := d.members(ctx, text)
 	if slices.ContainsFunc(all, func(m *member) bool { return !m.served && !defined.defines(m.Object) }) {
 		return nil, dryRunErr
 	}
-	return &revision{Manifest: text.String()}, err
+	return &revision{Manifest: text}, err
+}
+
+// template renders a chart's manifest, and its crds/, without a dry run.
+func (d deployer) template(ctx context.Context, c *chart.Chart, flags chart.Args) (text, definitions string, err error) {
+	documents, err := c.Template(ctx, d.Target, append(slices.Clone(flags), "--no-hooks"))
+	var own, defining strings.Builder
+	for _, document := range documents {
+		if strings.Contains(document.Source, "/crds/") && !strings.Contains(document.Source, "/templates/") {
+			defining.WriteString(document.Text)
+		} else {
+			own.WriteString(document.Text)
+		}
+	}
+	return own.String(), defining.String(), err
 }
 
 func (all members) defines(o *manifest.Object) bool {
@@ -137,7 +144,7 @@ func (d deployer) vet(ctx context.Context, m *member, all members, planned *revi
 		}
 	}
 	err := d.Client.DryCreate(ctx, m.Object)
-	if apierrors.IsInvalid(err) || m.live == nil && (isDenied(err) || d.lacksNamespace(err, m, all, planned)) {
+	if apierrors.IsInvalid(err) || m.live == nil && (cluster.IsDenied(err) || d.lacksNamespace(err, m, all, planned)) {
 		return err
 	}
 	return nil
@@ -150,9 +157,4 @@ func (d deployer) lacksNamespace(err error, m *member, all members, planned *rev
 		return slices.Contains(h.Events, "pre-install") || slices.Contains(h.Events, "pre-upgrade")
 	})
 	return cluster.IsMissingNamespace(err) && name != d.Client.Namespace && !prepared && !all.has(manifest.Named("v1", manifest.Namespace, "", name))
-}
-
-// isDenied reports whether the account lacks a permission, as opposed to admission turning an object down.
-func isDenied(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot create resource")
 }

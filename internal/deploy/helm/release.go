@@ -15,7 +15,7 @@ import (
 	"github.com/berth-cd/berth/internal/step"
 )
 
-// release is a Helm release whose lock the stage holds.
+// release is a Helm release. Whoever changes it holds its lock.
 type release struct {
 	infra.Target
 	env     *step.Env
@@ -34,8 +34,8 @@ type release struct {
 	major int
 }
 
-// open locks the release of a name or, for "", the infrastructure's.
-func open(ctx context.Context, env *step.Env, name string, keys common) (_ *release, err error) {
+// connect reaches the release of a name or, for "", the infrastructure's. It sends nothing to the cluster.
+func connect(ctx context.Context, env *step.Env, name string, keys common) (_ *release, err error) {
 	r := &release{env: env}
 	if r.helm, err = chart.New(env, keys.Variables); err != nil {
 		return nil, err
@@ -53,13 +53,19 @@ func open(ctx context.Context, env *step.Env, name string, keys common) (_ *rele
 	if r.storage, err = storageKind(r.helm.Getenv("HELM_DRIVER")); err != nil {
 		return nil, err
 	}
+	r.key = r.Key(keyKind, env.Place)
+	return r, r.WriteKubeconfig(r.helm.Kubeconfig())
+}
+
+// open is connect for a step that changes the release, and so locks it.
+func open(ctx context.Context, env *step.Env, name string, keys common) (*release, error) {
+	r, err := connect(ctx, env, name, keys)
+	if err != nil {
+		return nil, err
+	}
 	if r.service, err = service.Of(env); err != nil {
 		return nil, err
 	}
-	if err := r.WriteKubeconfig(r.helm.Kubeconfig()); err != nil {
-		return nil, err
-	}
-	r.key = r.Key(keyKind, env.Place)
 	if err := env.Lock(ctx, r.key, step.ForStage); err != nil {
 		return nil, err
 	}

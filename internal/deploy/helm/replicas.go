@@ -139,7 +139,7 @@ func (u *undoer) pinCounts(ctx context.Context, target *revision, current, wante
 		_, stated := manifest.Replicas(m.Object)
 		switch {
 		case isRenumbered(m):
-			err = manifest.Set(m.Object, firstOrdinal(m.live), "spec", "ordinals", "start")
+			err = manifest.Set(m.Object, manifest.FirstOrdinal(m.live), "spec", "ordinals", "start")
 		case !stated && mayShed(m):
 			// Helm 4 would give up a count that an earlier try had pinned.
 		case helms == count:

@@ -48,6 +48,11 @@ func (u *undoer) restore(ctx context.Context, h history) (*revision, error) {
 	if !repeated {
 		b.Templates = current.templates()
 	}
+	for _, m := range wanted {
+		if m.served && m.live == nil {
+			b.Missing = append(b.Missing, referenceTo(m.Object))
+		}
+	}
 	last.Rollbacks = append(last.Rollbacks, b)
 	if err := last.save(ctx, u.env); err != nil {
 		return nil, err

@@ -6,13 +6,14 @@ import (
 	"fmt"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/removal"
 )
 
 // interrupted is the description of a revision that was left pending.
 const interrupted = "Interrupted while Berth ran it"
 
-// halfUninstalled is that of one which a rollback left uninstalling.
-const halfUninstalled = "Berth's rollback did not finish uninstalling it"
+// halfUninstalled is that of one which a rollback or a teardown left uninstalling.
+const halfUninstalled = "Berth did not finish uninstalling it"
 
 // settle returns the release's history, having noted in the ledger which revisions are Berth's, taken
 // back its edits, and marked as failed one of its own that is pending or half uninstalled. No Helm of Berth's may be at work on the release.
@@ -57,13 +58,16 @@ func (r *release) settleAttempt(ctx context.Context, a *attempt, h history) erro
 	}
 	for i, b := range a.Rollbacks {
 		if v := b.revision(h); b.Made == "" && v != nil {
+			if err := r.noteRemade(ctx, b); err != nil {
+				return err
+			}
 			changed, a.Rollbacks[i].Made = true, v.uid()
 		}
 	}
 	if a.Uninstall != "" {
 		// Left so, it would stop every deployment until a plain uninstall, which spares nothing.
 		if v := h.find(a.Uninstall); v != nil && v.Info.Status == uninstalling {
-			r.env.Logf("Marking revision %d as failed: the rollback of run %s left it %s", v.Number, a.entry.Run, uninstalling)
+			r.env.Logf("Marking revision %d as failed: Berth left it %s", v.Number, uninstalling)
 			v.Info.Status, v.Info.Description = failed, halfUninstalled
 			if err := rewrite(ctx, r.Client, v); err != nil {
 				return err
@@ -83,7 +87,7 @@ func (r *release) noteCreated(ctx context.Context, a *attempt, v *revision) erro
 	if err != nil {
 		return err
 	}
-	a.Created = nil
+	a.Created, a.Sets = nil, nil
 	for _, m := range members {
 		if m.live == nil || !r.owns(m.live) {
 			continue
@@ -94,7 +98,28 @@ func (r *release) noteCreated(ctx context.Context, a *attempt, v *revision) erro
 			existed = m.live.GetCreationTimestamp().Time.Before(v.stored.GetCreationTimestamp().Time)
 		}
 		if !existed {
-			a.Created = append(a.Created, referenceTo(m.live))
+			a.Created, a.Sets = append(a.Created, referenceTo(m.live)), append(a.Sets, removal.SetsAmong(m.live)...)
+		}
+	}
+	if !a.MakesNamespace {
+		return nil
+	}
+	now, err := r.Client.Identity(ctx)
+	if a.Cluster.Namespace = now.Namespace; now.Namespace != "" {
+		a.Namespace = reference{APIVersion: "v1", Kind: manifest.Namespace, Name: r.Client.Namespace, UID: string(now.Namespace)}
+	}
+	return err
+}
+
+// noteRemade finds the objects that a rollback made again.
+func (r *release) noteRemade(ctx context.Context, b rollback) error {
+	for i, ref := range b.Missing {
+		live, err := r.Client.Get(ctx, ref.object())
+		if err != nil {
+			return err
+		}
+		if live != nil && r.owns(live) {
+			b.Missing[i] = referenceTo(live)
 		}
 	}
 	return nil

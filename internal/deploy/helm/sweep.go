@@ -21,7 +21,7 @@ func (u *undoer) sweep(ctx context.Context, restored *revision) (err error) {
 	}
 	var errs []error
 	for _, a := range slices.Backward(u.own) {
-		for _, ref := range slices.Backward(a.Created) {
+		for _, ref := range slices.Backward(u.attempts.created(a)) {
 			if !kept.has(ref.object()) {
 				errs = append(errs, u.delete(ctx, ref))
 			}

@@ -124,7 +124,7 @@ func (u *undoer) load(ctx context.Context) (history, error) {
 	for _, entry := range u.plan.Undo {
 		if a := u.attempts.find(entry.ID); a.Made != "" {
 			u.own = append(u.own, a)
-			for _, ref := range a.Created {
+			for _, ref := range u.attempts.created(a) {
 				u.created[ref.UID] = true
 			}
 		}

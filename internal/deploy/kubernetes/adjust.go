@@ -2,8 +2,11 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/compare"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/rollout"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
@@ -59,13 +62,44 @@ func adjust(ctx context.Context, env *step.Env, keys adjustKeys, change func(*re
 	}
 	outcome := step.Outcome{Summary: r.Client.Name(live) + " " + done}
 	env.Logf("%s", outcome.Summary)
-	if keys.SkipSteadyStateCheck || !rollout.Knows(live) {
-		return outcome, nil
+	after, err := r.mustGet(ctx, named)
+	if err == nil {
+		err = r.noteAmendment(ctx, &entry{Before: live, After: after})
 	}
-	if live, err = r.mustGet(ctx, named); err != nil {
+	if err != nil || keys.SkipSteadyStateCheck || !rollout.Knows(after) {
 		return outcome, err
 	}
-	return outcome, r.wait(ctx, live)
+	return outcome, r.wait(ctx, after)
+}
+
+// previewAdjust has a function say what would become of the step's object, as that is now.
+func previewAdjust(ctx context.Context, env *step.Env, keys adjustKeys, change func(*release, *manifest.Object, *compare.Outlook) (*manifest.Object, error)) (step.Preview, error) {
+	r, err := look(ctx, env)
+	if err != nil {
+		return step.Preview{}, err
+	}
+	var live *manifest.Object
+	named, err := r.identify(ctx, keys.Workload)
+	if err == nil {
+		live, err = r.Client.Get(ctx, named)
+	}
+	if err != nil && !errors.Is(err, cluster.ErrNoSuchKind) {
+		return step.Preview{}, err
+	}
+	outlook := new(compare.Outlook)
+	if live == nil {
+		outlook.Doubt(keys.Workload + " does not exist yet")
+		return r.previewOf(outlook), nil
+	}
+	if err := service.HideSecrets(ctx, env, live); err != nil {
+		return step.Preview{}, err
+	}
+	next, err := change(r, live, outlook)
+	if err != nil {
+		return step.Preview{}, err
+	}
+	outlook.Add(live, next)
+	return r.previewOf(outlook), nil
 }
 
 func (r *release) mustGet(ctx context.Context, named *manifest.Object) (*manifest.Object, error) {

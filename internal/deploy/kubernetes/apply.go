@@ -75,14 +75,13 @@ func applyFiles(ctx context.Context, env *step.Env, spec applySpec) (step.Outcom
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	request := service.Request{Files: service.CleanPaths(spec.FilePaths), Raw: spec.SkipRendering}
-	if err := r.renderUnnumbered(ctx, request, spec.source(), spec.Overrides...); err != nil {
-		return step.Outcome{}, err
-	}
-	if err := r.fit(ctx); err != nil {
+	if err := r.prepareApply(ctx, spec); err != nil {
 		return step.Outcome{}, err
 	}
 	if err := r.apply(ctx, !spec.SkipDryRun); err != nil {
+		return step.Outcome{}, err
+	}
+	if err := r.noteAmendment(ctx, r.Entries...); err != nil {
 		return step.Outcome{}, err
 	}
 	workloads := r.workloads()
@@ -93,6 +92,29 @@ func applyFiles(ctx context.Context, env *step.Env, spec applySpec) (step.Outcom
 		return step.Outcome{}, err
 	}
 	return step.Outcome{Summary: r.summary(workloads)}, nil
+}
+
+func previewApply(ctx context.Context, env *step.Env, spec applySpec) (step.Preview, error) {
+	r, err := look(ctx, env)
+	if err != nil {
+		return step.Preview{}, err
+	}
+	if err := r.prepareApply(ctx, spec); err != nil {
+		return step.Preview{}, err
+	}
+	outlook, err := r.forecast(ctx)
+	if err != nil {
+		return step.Preview{}, err
+	}
+	return r.previewOf(outlook), nil
+}
+
+func (r *release) prepareApply(ctx context.Context, spec applySpec) error {
+	request := service.Request{Files: service.CleanPaths(spec.FilePaths), Raw: spec.SkipRendering}
+	if err := r.renderUnnumbered(ctx, request, spec.source(), spec.Overrides...); err != nil {
+		return err
+	}
+	return r.fit(ctx)
 }
 
 // renderUnnumbered fills the entries with objects under the names written. Values files see the latest release's number.

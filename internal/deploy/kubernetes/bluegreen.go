@@ -22,18 +22,32 @@ func deployBlueGreen(ctx context.Context, env *step.Env, spec blueGreenSpec) (st
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	outputs := map[string]any{
-		"primaryServiceName": r.Routing.Primary.GetName(), "stageServiceName": r.Routing.Stage.GetName(),
-		"primaryColor": opposite(r.revision.Color), "stageColor": r.revision.Color,
-		"releaseName": r.Release, "releaseNumber": r.revision.Number,
-	}
+	outputs := r.blueGreenOutputs()
 	if r.revision.Operation == opSkip {
 		return step.Outcome{Summary: "the same manifests have the traffic already, so nothing was deployed", Outputs: outputs}, r.succeed(ctx)
 	}
 	return r.deploy(ctx, spec.deployKeys, outputs)
 }
 
+func previewBlueGreen(ctx context.Context, env *step.Env, spec blueGreenSpec) (step.Preview, error) {
+	return previewRelease(ctx, env, opBlueGreen, spec.deployKeys, func(r *release) (map[string]any, error) {
+		if err := r.prepareBlueGreen(ctx, spec); err != nil {
+			return nil, err
+		}
+		return r.blueGreenOutputs(), nil
+	})
+}
+
+func (r *release) blueGreenOutputs() map[string]any {
+	return map[string]any{
+		"primaryServiceName": r.Routing.Primary.GetName(), "stageServiceName": r.Routing.Stage.GetName(),
+		"primaryColor": opposite(r.revision.Color), "stageColor": r.revision.Color,
+		"releaseName": r.Release, "releaseNumber": r.revision.Number,
+	}
+}
+
 func (r *release) prepareBlueGreen(ctx context.Context, spec blueGreenSpec) error {
+	r.revision.Pruning = spec.PruningEnabled
 	configuration, err := r.render(ctx)
 	if err != nil {
 		return err

@@ -24,11 +24,28 @@ func deployCanary(ctx context.Context, env *step.Env, spec canarySpec) (step.Out
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	workload, err := r.soleWorkload()
+	outputs, err := r.canaryOutputs()
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	return r.deploy(ctx, spec.deployKeys, map[string]any{"canaryWorkload": manifest.RefTo(workload).String()})
+	return r.deploy(ctx, spec.deployKeys, outputs)
+}
+
+func previewCanary(ctx context.Context, env *step.Env, spec canarySpec) (step.Preview, error) {
+	return previewRelease(ctx, env, opCanary, spec.deployKeys, func(r *release) (map[string]any, error) {
+		if err := r.prepareCanary(ctx, spec.InstanceSelection); err != nil {
+			return nil, err
+		}
+		return r.canaryOutputs()
+	})
+}
+
+func (r *release) canaryOutputs() (map[string]any, error) {
+	workload, err := r.soleWorkload()
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"canaryWorkload": manifest.RefTo(workload).String()}, nil
 }
 
 func (r *release) prepareCanary(ctx context.Context, pods instanceSelection) error {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/compare"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/diag"
@@ -53,25 +54,62 @@ func deleteResources(ctx context.Context, env *step.Env, spec deleteSpec) (step.
 	if err != nil {
 		return step.Outcome{}, err
 	}
+	live, err := r.objectsToDelete(ctx, what)
+	if err != nil {
+		return step.Outcome{}, err
+	}
+	outcome, err := r.deleteAll(ctx, live)
+	if err != nil {
+		return outcome, err
+	}
+	gone := make([]*entry, len(live))
+	for i, o := range live {
+		gone[i] = &entry{Before: o}
+	}
+	return outcome, r.noteAmendment(ctx, gone...)
+}
+
+func previewDelete(ctx context.Context, env *step.Env, spec deleteSpec) (step.Preview, error) {
+	r, err := look(ctx, env)
+	if err != nil {
+		return step.Preview{}, err
+	}
+	what := spec.DeleteResources
+	var live []*manifest.Object
+	if what.Type == "ReleaseName" {
+		live, _, err = r.wholeRelease(ctx, what.Spec.DeleteNamespace)
+	} else {
+		live, err = r.objectsToDelete(ctx, what)
+	}
+	if err != nil {
+		return step.Preview{}, err
+	}
+	outlook := new(compare.Outlook)
+	for _, o := range live {
+		outlook.Add(o, nil)
+	}
+	preview := r.previewOf(outlook)
+	if what.Type == "ReleaseName" {
+		preview.Forecasts[0].Destroy, preview.Forecasts[0].Targeted = true, false
+	}
+	return preview, nil
+}
+
+func (r *release) objectsToDelete(ctx context.Context, what deletion) ([]*manifest.Object, error) {
 	named := r.objectsInFiles
 	if what.Type == "ResourceName" {
 		named = r.objectsNamed
 	}
 	objects, err := named(ctx, what)
 	if err != nil {
-		return step.Outcome{}, err
+		return nil, err
 	}
 	live, err := r.existing(ctx, objects)
-	if err != nil {
-		return step.Outcome{}, err
-	}
 	// Who names an object means it. A manifest may only happen to match one.
-	if what.Type == "ManifestPath" {
-		if err := each(live, func(o *manifest.Object) error { return r.checkOwner(o, o) }); err != nil {
-			return step.Outcome{}, err
-		}
+	if err == nil && what.Type == "ManifestPath" {
+		err = each(live, func(o *manifest.Object) error { return r.checkOwner(o, o) })
 	}
-	return r.deleteAll(ctx, live)
+	return live, err
 }
 
 func (r *release) objectsNamed(ctx context.Context, what deletion) (objects []*manifest.Object, err error) {

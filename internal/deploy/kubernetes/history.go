@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
@@ -23,6 +24,8 @@ const (
 	opSwap      operation = "swap"
 	opScaleDown operation = "scale-down"
 	opDelete    operation = "delete"
+	// opTeardown deletes what one service created, and opDelete all of the release.
+	opTeardown operation = "teardown"
 )
 
 // isWhole reports whether the operation leaves a complete release.
@@ -40,6 +43,10 @@ type revisionConfig struct {
 	Service string `json:"service,omitempty"`
 	// Color is the one that a blue-green deployment went to.
 	Color string `json:"color,omitempty"`
+	// Cluster tells the cluster from a later one at the same address.
+	Cluster cluster.Identity `json:"cluster,omitzero"`
+	// Pruning says that the deployment had pruningEnabled.
+	Pruning bool `json:"pruning,omitempty"`
 }
 
 // revision is a ledger.Revision with its Config read.
@@ -93,8 +100,10 @@ func (h history) ofRun(run string) history {
 
 // ofService leaves out what other services did under the same release name, which is not this one's to prune or undo.
 func (h history) ofService(env *step.Env) history {
-	return h.where(func(r revision) bool { return r.Service == "" || r.Service == env.Target.Service || r.Destroy })
+	return h.where(func(r revision) bool { return r.isOf(env.Target.Service) || r.Destroy })
 }
+
+func (r revision) isOf(service string) bool { return r.Service == "" || r.Service == service }
 
 func (h history) of(operations ...operation) history {
 	return h.where(func(r revision) bool { return slices.Contains(operations, r.Operation) })
@@ -102,15 +111,22 @@ func (h history) of(operations ...operation) history {
 
 func (h history) deployments() history { return h.of(opRolling, opCanary, opBlueGreen) }
 
-// standing leaves out what has been undone, and all up to the release's latest deletion.
-func (h history) standing() history {
-	for i, r := range slices.Backward(h) {
-		if r.Destroy && r.Succeeded {
-			h = h[i+1:]
-			break
+// sinceDeletion leaves out deletions, and all that one has ended.
+func (h history) sinceDeletion() (since history) {
+	for _, r := range h {
+		switch {
+		case !r.Destroy:
+			since = append(since, r)
+		case r.Succeeded:
+			since = since.where(func(earlier revision) bool { return r.Targeted && !earlier.isOf(r.Service) })
 		}
 	}
-	return h.where(func(r revision) bool { return r.Status != ledger.Undone && !r.Destroy })
+	return since
+}
+
+// standing also leaves out what has been undone.
+func (h history) standing() history {
+	return h.sinceDeletion().where(func(r revision) bool { return r.Status != ledger.Undone })
 }
 
 func (h history) last() (revision, bool) {

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -21,7 +22,10 @@ func (r *release) render(ctx context.Context) (copied []*manifest.Object, err er
 	last, found := r.history.deployments().last()
 	if found && slices.ContainsFunc(r.own(), func(own revision) bool { return own.ID == last.ID }) && (last.Operation == opCanary || !last.Succeeded) {
 		rendered, err := r.renderAs(ctx, last.Number)
-		return r.fill(rendered, last.Number), err
+		if err != nil {
+			return nil, err
+		}
+		return r.fillNumbered(ctx, rendered, last.Number)
 	}
 	highest := 0
 	for _, earlier := range r.all {
@@ -40,7 +44,47 @@ func (r *release) render(ctx context.Context) (copied []*manifest.Object, err er
 		highest = live
 		rendered, err = r.renderAs(ctx, highest+1)
 	}
-	return r.fill(rendered, highest+1), err
+	if err != nil {
+		return nil, err
+	}
+	return r.fillNumbered(ctx, rendered, highest+1)
+}
+
+// fillNumbered is fill. A preview keeps the live release's number in the names, so that a ConfigMap changes only with its content.
+func (r *release) fillNumbered(ctx context.Context, rendered service.Rendering, number int) (copied []*manifest.Object, err error) {
+	shown := number
+	if r.looking {
+		if shown, _, err = r.liveShape(ctx, rendered.Numbered); err != nil {
+			return nil, err
+		}
+		shown = cmp.Or(shown, number)
+	}
+	copied = r.fill(rendered, shown)
+	r.revision.Number = number
+	return copied, nil
+}
+
+// liveShape returns the number, or 0, and any colour of the release that has the traffic.
+func (r *release) liveShape(ctx context.Context, configuration []*manifest.Object) (number int, color string, err error) {
+	// What the earlier steps of a preview have recorded is not live.
+	made := r.history.standing().where(func(earlier revision) bool { return !r.env.Looking || earlier.Run != r.env.Run })
+	latest, found := made.of(opRolling, opBlueGreen).last()
+	if !found {
+		number, err = r.numberInUse(ctx, configuration)
+		return number, "", err
+	}
+	if latest.Operation != opBlueGreen {
+		return latest.Number, "", nil
+	}
+	deployed, err := latest.load(ctx, r.env)
+	if err != nil {
+		return 0, "", err
+	}
+	primary, err := r.Client.Get(ctx, deployed.Routing.Primary)
+	if serving, found := made.of(opBlueGreen).where(func(earlier revision) bool { return earlier.Color == colorOf(primary) }).last(); found {
+		return serving.Number, serving.Color, err
+	}
+	return latest.Number, "", err
 }
 
 func (r *release) renderAs(ctx context.Context, number int) (service.Rendering, error) {
@@ -58,7 +102,7 @@ func (r *release) renderAs(ctx context.Context, number int) (service.Rendering, 
 }
 
 func (r *release) fill(rendered service.Rendering, number int) (copied []*manifest.Object) {
-	r.revision.Number, r.Hidden = number, rendered.Hidden
+	r.revision.Number, r.Hidden, r.unrendered = number, rendered.Hidden, rendered.Unrendered
 	if number > 0 {
 		manifest.Rename(rendered.Objects, rendered.Numbered, strconv.Itoa(number))
 	}

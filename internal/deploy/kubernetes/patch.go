@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/compare"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
 	"github.com/berth-cd/berth/internal/diag"
@@ -59,6 +61,28 @@ func patch(ctx context.Context, env *step.Env, spec patchSpec) (step.Outcome, er
 			_, err = r.Client.Merge(ctx, live, map[string]any{"metadata": map[string]any{"annotations": cause}})
 		}
 		return "is patched", err
+	})
+}
+
+func previewPatch(ctx context.Context, env *step.Env, spec patchSpec) (step.Preview, error) {
+	return previewAdjust(ctx, env, spec.adjustKeys, func(r *release, live *manifest.Object, outlook *compare.Outlook) (*manifest.Object, error) {
+		patches, err := r.readPatches(ctx, spec)
+		if len(patches) > 1 {
+			outlook.Doubt("each of the patches was tried on the live object, without those before it")
+		}
+		next := live
+		for _, body := range patches {
+			switch patched, err := r.Client.PreviewPatch(ctx, live, patchTypes[spec.MergeStrategyType], body); {
+			case cluster.IsRefusal(err):
+				// An earlier step may yet change the object.
+				outlook.Doubt("the patch cannot be tried on the object as it is now: " + err.Error())
+			case err != nil:
+				return nil, err
+			default:
+				next = compare.Patched(next, cluster.Change(live, patched))
+			}
+		}
+		return next, err
 	})
 }
 

@@ -3,14 +3,11 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/service"
+	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
 
@@ -41,7 +38,7 @@ func dryRun(ctx context.Context, env *step.Env, spec dryRunSpec) (step.Outcome, 
 	if err := r.fit(ctx); err != nil {
 		return step.Outcome{}, err
 	}
-	if err := r.foresee(ctx); err != nil {
+	if _, err := r.foresee(ctx); err != nil {
 		return step.Outcome{}, err
 	}
 	outcome, err := previewOutcome("ManifestDryRun", strings.Join(documents, "---\n"), !spec.EncryptYamlOutput, env)
@@ -50,24 +47,23 @@ func dryRun(ctx context.Context, env *step.Env, spec dryRunSpec) (step.Outcome, 
 }
 
 func diff(ctx context.Context, env *step.Env, _ step.Common) (step.Outcome, error) {
-	r, err := connect(ctx, env)
+	r, err := look(ctx, env)
 	if err != nil {
 		return step.Outcome{}, err
 	}
 	if err := r.shapeAsLive(ctx); err != nil {
 		return step.Outcome{}, err
 	}
-	if err := r.foresee(ctx); err != nil {
+	outlook, err := r.forecast(ctx)
+	if err != nil {
 		return step.Outcome{}, err
 	}
-	var diffs []string
-	for _, e := range r.Entries {
-		if text := e.diff(); text != "" {
-			diffs = append(diffs, text)
-		}
+	outcome, err := previewOutcome("ManifestDiff", outlook.Diff, true, env)
+	changed := where(outlook.Changes, func(c ledger.Change) bool { return c.Action != ledger.Delete })
+	outcome.Summary = fmt.Sprintf("%d of %s would change", len(changed), count(len(r.Entries), "object"))
+	if deleted := len(outlook.Changes) - len(changed); deleted > 0 {
+		outcome.Summary += fmt.Sprintf(", and %d would be deleted", deleted)
 	}
-	outcome, err := previewOutcome("ManifestDiff", strings.Join(diffs, ""), true, env)
-	outcome.Summary = fmt.Sprintf("%d of %s would change", len(diffs), count(len(r.Entries), "object"))
 	return outcome, err
 }
 
@@ -88,45 +84,33 @@ func previewOutcome(name, text string, shown bool, env *step.Env) (step.Outcome,
 }
 
 // shapeAsLive fills the entries as a release with the live one's number and colour would, so that they
-// differ from what is live only where the manifests do.
+// differ from what is live only where the manifests do. It prunes if the latest release did.
 func (r *release) shapeAsLive(ctx context.Context) error {
-	if err := r.readHistory(ctx); err != nil {
-		return err
-	}
-	// Loading masks the secrets, perhaps rotated since, that went into what is live.
-	before, since := r.history.standing().deployments().cutAtGood()
-	_, older := before.cutAtGood()
-	if _, err := slices.Concat(older, since).load(ctx, r.env); err != nil {
-		return err
-	}
+	_, since := r.history.standing().deployments().cutAtGood()
 	latest, _ := since.of(opRolling, opBlueGreen).last()
 	rendered, err := r.renderAs(ctx, latest.Number)
 	if err != nil {
 		return err
 	}
-	number, color := latest.Number, ""
-	if latest.Operation == opBlueGreen {
-		live, err := r.liveRouting(ctx)
-		if err != nil {
-			return err
-		}
-		if serving, found := r.latestOn(colorOf(live.Primary)).last(); found {
-			number, color = serving.Number, serving.Color
-		}
-	} else if number == 0 {
-		if number, err = r.numberInUse(ctx, rendered.Numbered); err != nil {
-			return err
-		}
+	number, color, err := r.liveShape(ctx, rendered.Numbered)
+	if err == nil && number != latest.Number {
+		rendered, err = r.renderAs(ctx, number)
 	}
-	if number != latest.Number {
-		if rendered, err = r.renderAs(ctx, number); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	if configuration := r.fill(rendered, number); color != "" {
-		if err := r.paintAsServing(ctx, configuration, color); err != nil {
-			return err
-		}
+		err = r.paintAsServing(ctx, configuration, color)
+	}
+	switch {
+	case err != nil || !latest.Pruning:
+	case color != "":
+		err = r.retireUnserved(ctx, color)
+	case latest.Operation == opRolling:
+		err = r.retireDropped(ctx, since, nil)
+	}
+	if err != nil {
+		return err
 	}
 	return r.claim(ctx)
 }
@@ -146,36 +130,4 @@ func (r *release) paintAsServing(ctx context.Context, configuration []*manifest.
 	err = r.paint(parts, configuration, color, color)
 	r.Entries = where(r.Entries, func(e *entry) bool { return e.Object != parts.Stage })
 	return err
-}
-
-// foresee sets each entry's After to what the cluster would make of it, and changes nothing. What the
-// cluster could judge only after other work, which the pipeline may yet do, is taken as written.
-func (r *release) foresee(ctx context.Context) error {
-	return each(r.Entries, func(e *entry) (err error) {
-		e.After = e.Object
-		if r.definesKindOf(e) {
-			return nil
-		}
-		switch foreseen, err := r.Client.Preview(ctx, e.Object, e.Before); {
-		case cluster.IsMissingNamespace(err):
-			r.env.Logf("Warning: only the fields of %s are checked, since its namespace does not exist yet", r.Client.Name(e.Object))
-		case cluster.IsImmutable(err):
-			r.env.Logf("Warning: %v", err)
-		case err != nil:
-			return err
-		default:
-			e.After = foreseen
-		}
-		return nil
-	})
-}
-
-// diff returns how After differs from Before, or "".
-func (e *entry) diff() string {
-	name := manifest.RefTo(e.Object).String()
-	if e.Before == nil {
-		return udiff.Unified("/dev/null", "new/"+name, "", manifest.Format(manifest.Redacted(e.Object, nil)))
-	}
-	before, after := cluster.Form(e.Before), cluster.Form(e.After)
-	return udiff.Unified("live/"+name, "new/"+name, manifest.Format(manifest.Redacted(before, nil)), manifest.Format(manifest.Redacted(after, before)))
 }

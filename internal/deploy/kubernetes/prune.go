@@ -123,10 +123,17 @@ func (r *release) surveyObsolete(ctx context.Context) error {
 func (r *release) lastingReferences(ctx context.Context, pruned []*entry) ([]manifest.Reference, error) {
 	configuration := where(objectsOf(pruned), manifest.IsConfiguration)
 	live, err := listBeside(ctx, r.Client, configuration, append(slices.Clone(workloadKinds), podKind)...)
-	return manifest.References(where(live, func(o *manifest.Object) bool {
+	lasting := where(live, func(o *manifest.Object) bool {
 		goes := func(e *entry) bool { return isPartOf(o, e.Before) && reasonToSpare(e, nil) == "" }
 		return !hasEnded(o) && !slices.ContainsFunc(pruned, goes)
-	})), err
+	})
+	if r.looking {
+		// By then, the entries will have taken the place of what is live.
+		lasting = append(where(lasting, func(o *manifest.Object) bool {
+			return !slices.ContainsFunc(r.Entries, func(e *entry) bool { return e.Before != nil && isPartOf(o, e.Before) })
+		}), objectsOf(r.Entries)...)
+	}
+	return manifest.References(lasting), err
 }
 
 // hasEnded reports whether an object is being deleted, or is a pod that has finished.

@@ -28,6 +28,12 @@ type release struct {
 	revision revision
 	// all is what came before the revision under the release's name, and history the service's part in that.
 	all, history history
+
+	// looking says that the release is only compared with what is live. Previous then has, by address, the forms last applied.
+	looking  bool
+	previous map[string]*manifest.Object
+	// unrendered is as in service.Rendering.
+	unrendered bool
 }
 
 // connect returns a release that has no objects yet, and records nothing.
@@ -54,7 +60,7 @@ func openRelease(ctx context.Context, env *step.Env, op operation, prepare func(
 	if err != nil {
 		return nil, err
 	}
-	r.revision = revision{env.NewRevision(r.key(), "release"), revisionConfig{Server: r.Client.Server, Operation: op, Service: env.Target.Service}}
+	r.revision = r.newRevision(op)
 	if i := slices.IndexFunc(r.history, func(other revision) bool { return other.ID == r.revision.ID }); i >= 0 {
 		r.revision, r.history = r.history[i], r.history[:i]
 		r.record, err = r.revision.load(ctx, env)
@@ -67,12 +73,22 @@ func openRelease(ctx context.Context, env *step.Env, op operation, prepare func(
 	if i := slices.IndexFunc(recorded, func(other ledger.Revision) bool { return other.ID == r.revision.ID }); i >= 0 {
 		return nil, fmt.Errorf("this step began on %s, but the kubeconfig now leads to %s", recorded[i].Key.Address, r.key().Address)
 	}
-	return r, prepare(r)
+	if err := prepare(r); err != nil {
+		return nil, err
+	}
+	r.revision.Cluster, err = r.Client.Identity(ctx)
+	return r, err
+}
+
+func (r *release) newRevision(op operation) revision {
+	return revision{r.env.NewRevision(r.key(), "release"), revisionConfig{Server: r.Client.Server, Operation: op, Service: r.env.Target.Service}}
 }
 
 // readHistory is for a step that only looks at the history, and so takes no lock.
-func (r *release) readHistory(ctx context.Context) error {
-	revisions, err := r.env.History(ctx, r.key())
+func (r *release) readHistory(ctx context.Context) error { return r.readHistoryOf(ctx, r.key()) }
+
+func (r *release) readHistoryOf(ctx context.Context, key ledger.Key) error {
+	revisions, err := r.env.History(ctx, key)
 	if err == nil {
 		r.all, err = historyOf(revisions)
 		r.history = r.all.ofService(r.env)
@@ -119,8 +135,21 @@ func (r *release) deploy(ctx context.Context, keys deployKeys, outputs map[strin
 	if err := r.prune(ctx); err != nil {
 		return step.Outcome{}, err
 	}
+	// The release may have made its own namespace.
+	if r.revision.Cluster.Namespace == "" {
+		r.revision.Cluster.Namespace = r.namespaceUID()
+	}
 	outputs["releaseName"], outputs["releaseNumber"] = r.Release, r.revision.Number
 	return step.Outcome{Summary: r.summary(r.workloads()), Outputs: outputs}, r.succeed(ctx)
+}
+
+func (r *release) namespaceUID() types.UID {
+	for _, e := range r.Entries {
+		if manifest.KindOf(e.Object) == manifest.Namespace && e.Object.GetName() == r.Client.Namespace {
+			return e.uid()
+		}
+	}
+	return ""
 }
 
 // workloads returns the live form of the objects to wait for.
@@ -170,7 +199,12 @@ func (r *release) stillHas(live *manifest.Object, uid types.UID) bool {
 
 // isOwn is isSame that also knows an object which a rollback has made again.
 func (r *release) isOwn(live *manifest.Object, uid types.UID) bool {
-	return isSame(live, uid) || cluster.WasApplied(live) && manifest.Annotation(live, manifest.ReleaseLabel) == r.Release
+	return isSame(live, uid) || isMarkedFor(live, r.Release)
+}
+
+// isMarkedFor reports whether Berth has applied a live object for a release of that name.
+func isMarkedFor(live *manifest.Object, release string) bool {
+	return cluster.WasApplied(live) && manifest.Annotation(live, manifest.ReleaseLabel) == release
 }
 
 // isSame reports whether a live object is the one with a UID, and not a namesake. If the UID was

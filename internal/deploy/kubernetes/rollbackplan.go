@@ -75,9 +75,39 @@ func (r *restorer) load(ctx context.Context, h, phase history) (err error) {
 		return err
 	}
 	r.undos = planUndo(records)
+	if err := r.followRemade(ctx, h.ofService(r.env), phase[len(phase)-1]); err != nil {
+		return err
+	}
 	err = r.findGood(ctx, h.ofService(r.env).standing(), phase, records)
 	slices.SortStableFunc(r.undos, func(a, b *undo) int { return manifest.CompareTiers(a.Object, b.Object) })
 	return err
+}
+
+// followRemade leads the undos to the objects that have taken the place of theirs, where a later
+// revision pruned one or had to create it again, and has been undone.
+func (r *restorer) followRemade(ctx context.Context, h history, last revision) error {
+	later := h[slices.IndexFunc(h, func(other revision) bool { return other.ID == last.ID })+1:]
+	records, err := later.where(func(other revision) bool { return other.Status == ledger.Undone }).load(ctx, r.env)
+	if err != nil {
+		return err
+	}
+	remade := map[string]bool{}
+	for _, undone := range records {
+		for _, e := range slices.Concat(undone.deleted(), where(undone.changed(), func(e *entry) bool { return e.Before == nil })) {
+			remade[e.address()] = true
+		}
+	}
+	return each(where(r.undos, func(u *undo) bool { return remade[u.address()] && !u.pruned }), func(u *undo) error {
+		live, err := r.Client.Get(ctx, u.Object)
+		if live == nil || !isMarkedFor(live, r.Release) {
+			return err
+		}
+		u.uid = live.GetUID()
+		for _, reading := range where([]*manifest.Object{u.Before, u.After}, func(o *manifest.Object) bool { return o != nil }) {
+			reading.SetUID(u.uid)
+		}
+		return nil
+	})
 }
 
 // findGood leads the undos to the last good release, if the phase is where the run left that. Any

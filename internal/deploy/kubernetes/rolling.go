@@ -22,7 +22,14 @@ func deployRolling(ctx context.Context, env *step.Env, spec rollingSpec) (step.O
 	return r.deploy(ctx, spec.deployKeys, map[string]any{})
 }
 
+func previewRolling(ctx context.Context, env *step.Env, spec rollingSpec) (step.Preview, error) {
+	return previewRelease(ctx, env, opRolling, spec.deployKeys, func(r *release) (map[string]any, error) {
+		return map[string]any{}, r.prepareRolling(ctx, spec.PruningEnabled)
+	})
+}
+
 func (r *release) prepareRolling(ctx context.Context, pruning bool) error {
+	r.revision.Pruning = pruning
 	if _, err := r.render(ctx); err != nil {
 		return err
 	}

@@ -2,88 +2,137 @@ package kubernetes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/cluster"
-	"github.com/berth-cd/berth/internal/deploy/kubernetes/harness"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
+	"github.com/berth-cd/berth/internal/deploy/kubernetes/removal"
+	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/step"
 )
 
-// deleteRelease ends the release's history, so that no rollback returns to what it deleted.
-func deleteRelease(ctx context.Context, env *step.Env, namespaces bool) (step.Outcome, error) {
-	r, err := openRelease(ctx, env, opDelete, func(*release) error { return nil })
+// tearDown deletes what Berth created for the service, and ends that service's history of the release.
+func tearDown(ctx context.Context, env *step.Env, key ledger.Key) (step.Outcome, error) {
+	r, err := recall(ctx, env, key)
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	r.revision.Destroy = true
-	theirs, err := harness.Read(ctx, r.Client, r.Release)
-	if err = errors.Join(append(theirs.Faults, err)...); err != nil {
+	if len(r.history.standing()) == 0 {
+		return step.Outcome{Summary: fmt.Sprintf("nothing is left of release %s", key.Name)}, nil
+	}
+	if err := r.reconnect(ctx, key); err != nil {
 		return step.Outcome{}, err
 	}
-	members, err := r.members(ctx, theirs.Objects)
+	env.Logf("Release %s in namespace %s of %s", r.Release, r.Client.Namespace, r.Client.Server)
+	others := r.all.standing().where(func(other revision) bool { return !other.isOf(env.Target.Service) })
+	lives, err := r.lives(ctx)
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	members = where(members, func(o *manifest.Object) bool { return namespaces || manifest.KindOf(o) != manifest.Namespace })
+	job := &removal.Removal{Client: r.Client, Logf: env.Logf}
+	own, err := r.sortOut(ctx, lives, others, job)
+	if err != nil {
+		return step.Outcome{}, err
+	}
+	r.revision = revision{env.NewRevision(key, "teardown"), revisionConfig{Server: r.Client.Server, Operation: opTeardown, Service: env.Target.Service}}
+	r.revision.Destroy, r.revision.Targeted = true, len(others) > 0
 	if err := r.save(ctx); err != nil {
 		return step.Outcome{}, err
 	}
-	outcome, err := r.deleteAll(ctx, members)
-	if err != nil {
-		return outcome, err
+	var sets []removal.Set
+	for _, l := range lives {
+		sets = append(sets, l.sets...)
 	}
-	// Harness's history goes last, so that a call which is picked up can still read it.
-	if _, err := r.deleteAll(ctx, theirs.Stores); err != nil {
-		return outcome, err
+	err = job.Remove(ctx, own, sets)
+	for _, gone := range job.Deleted {
+		r.Obsolete = append(r.Obsolete, &entry{Object: manifest.Identity(gone), Begun: true})
 	}
-	return outcome, r.succeed(ctx)
+	r.revision.Succeeded = err == nil
+	if saveErr := r.save(ctx); err == nil {
+		err = saveErr
+	}
+	return step.Outcome{Summary: job.Summary()}, err
 }
 
-// members returns the live objects of the release: those that Berth applied, and those that Harness lists.
-// One that releases may share counts only if this release created it, or if it is a namespace.
-func (r *release) members(ctx context.Context, listed []manifest.Ref) ([]*manifest.Object, error) {
-	records, err := r.all.standing().deployments().load(ctx, r.env)
+// life is what a service's history says of the object at one address.
+type life struct {
+	named *manifest.Object
+	// uid is that of the object which was last applied, and created says that Berth made that one.
+	uid     types.UID
+	created bool
+	// remade says that a rollback may have made the object again, under a UID that is not on record.
+	remade bool
+	// sets are the StatefulSets of that name which Berth created.
+	sets []removal.Set
+}
+
+// lives goes through the service's history, undone revisions too, since a rollback leaves some of their work.
+func (r *release) lives(ctx context.Context) ([]*life, error) {
+	h := r.history.sinceDeletion()
+	records, err := h.load(ctx, r.env)
 	if err != nil {
 		return nil, err
 	}
-	var candidates []*manifest.Object
-	applied := map[string][]*entry{}
-	for _, earlier := range slices.Backward(records) {
-		for _, e := range where(earlier.Entries, func(e *entry) bool { return e.Begun }) {
-			candidates, applied[e.address()] = append(candidates, e.Object), append(applied[e.address()], e)
+	var all []*life
+	byAddress := map[string]*life{}
+	for i, earlier := range records {
+		for _, e := range where(earlier.Entries, func(e *entry) bool { return e.Begun && e.Patch == nil }) {
+			l := byAddress[e.address()]
+			if l == nil {
+				l = new(life)
+				all, byAddress[e.address()] = append(all, l), l
+			}
+			l.created = e.Before == nil || l.created && r.continues(l, e.Before)
+			l.named, l.uid, l.remade = e.Object, e.uid(), false
+			if e.Before == nil {
+				l.sets = append(l.sets, removal.SetsAmong(e.After)...)
+			} else if !l.created {
+				l.sets = nil
+			}
+		}
+		for _, e := range earlier.deleted() {
+			if l := byAddress[e.address()]; l != nil && h[i].Status != ledger.Good {
+				l.remade = true
+			}
 		}
 	}
-	for _, ref := range listed {
-		switch o, err := r.Client.Identify(ctx, ref); {
-		case err == nil:
-			candidates = append(candidates, o)
-		case !errors.Is(err, cluster.ErrNoSuchKind):
-			return nil, err
-		}
-	}
-	live, err := r.existing(ctx, candidates)
-	return where(live, func(o *manifest.Object) bool {
-		reason := r.reasonToLeave(o, applied[manifest.Address(o)])
-		if reason != "" {
-			r.env.Logf("%s is left alone: %s", r.Client.Name(o), reason)
-		}
-		return reason == ""
-	}), err
+	return all, nil
 }
 
-// reasonToLeave judges a live object by the entries, if any, in which the release applied one of its name.
-func (r *release) reasonToLeave(live *manifest.Object, entries []*entry) string {
-	same := where(entries, func(e *entry) bool { return r.isOwn(live, e.uid()) })
-	switch {
-	case r.isForeign(live):
-		return fmt.Sprintf("it belongs to the release %q", manifest.Owner(live))
-	case len(entries) > 0 && len(same) == 0:
-		return "it is not the one that the release applied"
-	case manifest.IsShared(live) && manifest.KindOf(live) != manifest.Namespace && !slices.ContainsFunc(same, func(e *entry) bool { return e.Before == nil }):
-		return "other releases may share it, and Berth did not create it for this one"
+// continues reports whether a live object is the one of a life, and no namesake.
+func (r *release) continues(l *life, live *manifest.Object) bool {
+	return isSame(live, l.uid) || l.remade && isMarkedFor(live, r.Release)
+}
+
+// sortOut returns the live objects that are the service's to delete, and has the removal note the rest.
+func (r *release) sortOut(ctx context.Context, lives []*life, others history, job *removal.Removal) (own []*manifest.Object, err error) {
+	theirs, err := others.load(ctx, r.env)
+	if err != nil {
+		return nil, err
 	}
-	return ""
+	var named []*manifest.Object
+	byAddress := map[string]*life{}
+	for _, l := range lives {
+		named, byAddress[manifest.Address(l.named)] = append(named, l.named), l
+	}
+	found, err := r.existing(ctx, named)
+	for _, live := range found {
+		l := byAddress[manifest.Address(live)]
+		sharer := slices.IndexFunc(theirs, func(other *record) bool { return other.has(manifest.Address(live)) })
+		switch {
+		case r.isForeign(live):
+			job.Leave(live, fmt.Sprintf("it belongs to the release %q", manifest.Owner(live)))
+		case sharer >= 0:
+			job.Leave(live, "service "+others[sharer].Service+" has it too")
+		case !r.continues(l, live):
+			job.Leave(live, "it has replaced the one that Berth applied")
+		case !l.created:
+			job.Leave(live, "Berth took it over")
+		default:
+			own = append(own, live)
+		}
+	}
+	return own, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 	"github.com/berth-cd/berth/internal/source"
+	"github.com/berth-cd/berth/internal/step"
 )
 
 // Chart is a working copy of a chart, with its dependencies and values.
@@ -23,6 +24,8 @@ type Chart struct {
 	Dir string
 	// Values are the arguments that name the values files.
 	Values Args
+	// HasUnknowns says that the values, being for a preview, have a placeholder.
+	HasUnknowns bool
 
 	helm *Helm
 }
@@ -118,6 +121,7 @@ func (c *Chart) SetDefaults(file manifest.File) error {
 	if err := checkValues(file); err != nil {
 		return err
 	}
+	c.HasUnknowns = c.HasUnknowns || strings.Contains(file.Text, step.Placeholder)
 	return os.WriteFile(filepath.Join(c.Dir, ValuesFile), []byte(file.Text), 0o600)
 }
 
@@ -127,6 +131,7 @@ func (c *Chart) AddValues(files ...manifest.File) error {
 		if err := checkValues(file); err != nil {
 			return err
 		}
+		c.HasUnknowns = c.HasUnknowns || strings.Contains(file.Text, step.Placeholder)
 		written, err := c.helm.put(unsafeInName.ReplaceAllString(path.Base(file.Name), "_"), file.Text)
 		if err != nil {
 			return err
@@ -140,6 +145,9 @@ func (c *Chart) AddValues(files ...manifest.File) error {
 	}
 	return nil
 }
+
+// dropSchema keeps Helm from holding a placeholder against the chart's own schema. The flag for that is newer than Helm 3.13.
+func (c *Chart) dropSchema() { _ = os.Remove(filepath.Join(c.Dir, "values.schema.json")) }
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]`)
 

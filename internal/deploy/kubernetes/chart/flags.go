@@ -70,6 +70,25 @@ func (a Args) Without(names ...string) Args {
 	})
 }
 
+// WithoutValued leaves out some flags that take a value, and their values.
+func (a Args) WithoutValued(names ...string) (rest Args) {
+	for i := 0; i < len(a); i++ {
+		switch name, _, joined := strings.Cut(a[i], "="); {
+		case !slices.Contains(names, name):
+			rest = append(rest, a[i])
+		case !joined:
+			i++
+		}
+	}
+	return rest
+}
+
+// Unrendered is why a preview is rough if ForPreview has left something out.
+const Unrendered = "a preview runs no post-renderer, so this is the chart without it"
+
+// ForPreview leaves out the flags that would run a program of the user's.
+func (a Args) ForPreview() Args { return a.WithoutValued("--post-renderer", "--post-renderer-args") }
+
 // Value returns that of the last flag with a name, or "".
 func (a Args) Value(name string) (value string) {
 	for i, word := range a {

@@ -41,6 +41,9 @@ func (c *Chart) Template(ctx context.Context, t infra.Target, flags Args) ([]Doc
 	if !flags.Has("--skip-crds") {
 		args = append(args, "--include-crds")
 	}
+	if c.HasUnknowns && c.helm.env.Looking {
+		c.dropSchema()
+	}
 	// The dependencies are pinned already.
 	text, err := c.helm.Output(ctx, c.Dir, slices.Concat(args, c.Values, flags.Without("--dependency-update"))...)
 	return Split(text), err

@@ -74,3 +74,8 @@ func IsRefusal(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && status.ErrStatus.Code < http.StatusInternalServerError || isUnknownKind(err)
 }
+
+// IsDenied reports whether the account lacks a permission, as opposed to admission turning an object down.
+func IsDenied(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
+}

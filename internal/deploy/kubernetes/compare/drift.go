@@ -38,9 +38,7 @@ func Drift(ctx context.Context, client *cluster.Client, release []Released, secr
 	})...)
 	all := slices.Concat(found...)
 	for i, d := range all {
-		if slices.ContainsFunc(secrets, func(secret string) bool {
-			return secret != "" && (strings.Contains(d.Released, secret) || strings.Contains(d.Live, secret))
-		}) && d.Field != "" {
+		if d.Field != "" && slices.ContainsFunc(secrets, func(secret string) bool { return holds(d.Released, secret) || holds(d.Live, secret) }) {
 			all[i] = conceal(d)
 		}
 	}
@@ -84,4 +82,11 @@ func isAutoscaled(ctx context.Context, client *cluster.Client, live *manifest.Ob
 		// Only what owns an autoscaler, as KEDA does, scales to zero.
 		return manifest.Scales(o, live) && (running > 0 || len(o.GetOwnerReferences()) > 0)
 	}), err
+}
+
+// shortestSecret is the length below which a value would be found in others by chance.
+const shortestSecret = 4
+
+func holds(text, secret string) bool {
+	return text == secret || len(secret) >= shortestSecret && strings.Contains(text, secret)
 }

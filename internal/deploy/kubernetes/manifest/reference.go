@@ -62,7 +62,9 @@ func References(objects []*Object) []Reference {
 }
 
 // IsUsedByPods reports whether Uses can be true of the object.
-func IsUsedByPods(o *Object) bool { return IsConfiguration(o) || KindOf(o) == Claim || KindOf(o) == Account }
+func IsUsedByPods(o *Object) bool {
+	return IsConfiguration(o) || KindOf(o) == Claim || KindOf(o) == Account
+}
 
 // Uses reports whether a workload or a pod names a ConfigMap, a Secret, a volume claim or a service account.
 func Uses(user, o *Object) (uses bool) {

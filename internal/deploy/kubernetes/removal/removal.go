@@ -19,11 +19,16 @@ type Removal struct {
 	// Deleted are the objects that are gone.
 	Deleted []*manifest.Object
 
-	left []string
+	// left has a clause for each object that stays, and leftAt their addresses.
+	left, leftAt []string
 }
 
-// Leave notes that a live object stays.
+// Leave notes that a live object stays. The first reason given counts.
 func (r *Removal) Leave(live *manifest.Object, reason string) {
+	if slices.Contains(r.leftAt, manifest.Address(live)) {
+		return
+	}
+	r.leftAt = append(r.leftAt, manifest.Address(live))
 	r.Logf("%s is left alone: %s", r.Client.Name(live), reason)
 	r.left = append(r.left, fmt.Sprintf("%s (%s)", r.Client.Name(live), reason))
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/berth-cd/berth/internal/deploy/kubernetes/manifest"
 )
 
-// MayStay reports whether Remove has to look at others before it deletes an object.
-func MayStay(o *manifest.Object) bool { return manifest.HoldsData(o) || manifest.IsUsedByPods(o) }
-
 // reasonToLeave says why one of the release's own objects must stay, once the rounds before its own are gone.
 // Users caches, by namespace, what runs pods there.
 func (r *Removal) reasonToLeave(ctx context.Context, live *manifest.Object, users map[string][]*manifest.Object) (string, error) {

@@ -121,6 +121,9 @@ func (r *renderer) chart(ctx context.Context) ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Env.Looking {
+		r.unrendered, flags = flags.Has("--post-renderer"), flags.ForPreview()
+	}
 	r.Hidden = append(r.Hidden, r.Env.Hidden...)
 	c, err := r.spec.LayChart(ctx, &r.Reader, helm)
 	if err != nil {

@@ -32,17 +32,20 @@ type Rendering struct {
 	Numbered, Suffixed []*manifest.Object
 	// Hidden are the secret values that went into the objects.
 	Hidden []string
+	// Unrendered says that a preview has left out the chart's post-renderer.
+	Unrendered bool
 }
 
 type renderer struct {
 	Request
 	Reader
-	spec Spec
+	spec       Spec
+	unrendered bool
 }
 
 // Render returns a service's objects.
 func (s Spec) Render(ctx context.Context, env *step.Env, request Request) (Rendering, error) {
-	r := &renderer{request, Reader{Env: env, Number: request.Number}, s}
+	r := &renderer{request, Reader{Env: env, Number: request.Number}, s, false}
 	var all Rendering
 	for _, m := range s.OfType(Templates, Kustomize, Chart) {
 		objects, err := r.render(ctx, m)
@@ -57,7 +60,7 @@ func (s Spec) Render(ctx context.Context, env *step.Env, request Request) (Rende
 	if err := HideSecrets(ctx, env, all.Objects...); err != nil {
 		return Rendering{}, err
 	}
-	all.Hidden = r.Hidden
+	all.Hidden, all.Unrendered = r.Hidden, r.unrendered
 	manifest.Sort(all.Objects)
 	return all, place(ctx, request.Target, all.Objects, env.Looking)
 }
