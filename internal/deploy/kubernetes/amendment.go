@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,6 +24,8 @@ type amendment struct {
 	// Patches are JSON merge patches, by address.
 	Patches map[string]map[string]any `json:"patches,omitempty"`
 	Deleted []string                  `json:"deleted,omitempty"`
+	// Hidden are the secret values that went into them.
+	Hidden []string `json:"hidden,omitempty"`
 
 	made time.Time
 }
@@ -32,7 +35,7 @@ func (r *release) noteAmendment(ctx context.Context, entries ...*entry) error {
 	if err := r.readHistory(ctx); err != nil || len(r.own()) == 0 {
 		return err
 	}
-	a := amendment{Patches: map[string]map[string]any{}}
+	a := amendment{Patches: map[string]map[string]any{}, Hidden: slices.Concat(r.env.Hidden, r.Hidden)}
 	for _, e := range entries {
 		switch {
 		case e.Before == nil:

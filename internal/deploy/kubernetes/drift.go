@@ -23,6 +23,15 @@ func drift(ctx context.Context, env *step.Env, good ledger.Revision) ([]step.Dif
 	if err := x.read(ctx, r); err != nil {
 		return nil, err
 	}
+	// What is live may be of an unfinished release, with other secrets.
+	_, since := r.history.standing().cutAtGood()
+	unfinished, err := since.where(func(later revision) bool { return later.Status != ledger.Good }).load(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	for _, later := range unfinished {
+		x.hidden = append(x.hidden, later.Hidden...)
+	}
 	var released []compare.Released
 	for _, address := range slices.Sorted(maps.Keys(x.objects)) {
 		released = append(released, x.objects[address])
@@ -91,6 +100,7 @@ func (x *expectation) add(done *record) {
 }
 
 func (x *expectation) amend(a amendment) {
+	x.hidden = append(x.hidden, a.Hidden...)
 	for address, patch := range a.Patches {
 		if known, found := x.objects[address]; found {
 			x.objects[address] = known.Patched(patch)
@@ -115,7 +125,8 @@ func (x *expectation) addColor(ctx context.Context, env *step.Env, before histor
 	for _, e := range serving.Entries {
 		if e.Role == colored || e.Role == numbered {
 			// A scale-down in between deletes the colour's autoscaler and budget.
-			x.objects[e.address()] = compare.Released{Form: e.Object, Settled: e.After, Optional: e.Role == colored && !manifest.IsManaged(e.Object) && !manifest.IsConfiguration(e.Object)}
+			optional := !manifest.IsManaged(e.Object) && !manifest.IsConfiguration(e.Object)
+			x.objects[e.address()] = compare.Released{Form: e.Object, Settled: e.After, Optional: optional}
 		}
 	}
 	return nil

@@ -141,19 +141,27 @@ func TestTeardownTakesOnlyWhatItCreated(t *testing.T) {
 }
 
 func TestTeardownOfANamespace(t *testing.T) {
-	for name, foreign := range map[string]bool{"empty": false, "shared": true} {
+	t.Parallel()
+	for name, test := range map[string]func(*bench){
+		"empty": func(b *bench) {
+			b.tearsDown()
+			b.expect("namespace/"+b.namespace, "{.kind}", "")
+		},
+		"shared": func(b *bench) {
+			b.kubectl("create", "secret", "generic", "theirs")
+			b.tearsDown("(Secret theirs is in it)")
+			b.expectNames("secrets,services", "theirs")
+		},
+		"gone": func(b *bench) {
+			b.kubectl("delete", "namespace", b.namespace)
+			b.tearsDown("deleted 0 objects")
+		},
+	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
 			b.namespace += "-own"
-			b.roll("1", "", object("v1", "Namespace", b.namespace, ""), workload("Deployment", "web:1", ""), webService(80))
-			if !foreign {
-				b.tearsDown()
-				b.expect("namespace/"+b.namespace, "{.kind}", "")
-				return
-			}
-			b.kubectl("create", "secret", "generic", "theirs")
-			b.tearsDown("(Secret theirs is in it)")
-			b.expectNames("secrets,deployments", "theirs")
+			b.roll("1", "", object("v1", "Namespace", b.namespace, ""), webService(80))
+			test(b)
 		})
 	}
 }

@@ -3,6 +3,7 @@
 // Its sub-packages know nothing of the ledger: service and manifest turn files into objects, infra
 // and cluster reach the API server, rollout waits for workloads, compare finds differences, and
 // removal takes a release away. This package joins them into steps.
+//
 // A strategy is a step that shapes the entries of a release, which records each object before
 // it changes it. All strategies share that record, and one rollback.
 package kubernetes

@@ -95,6 +95,7 @@ func (r *release) readPatches(ctx context.Context, spec patchSpec) ([][]byte, er
 	if err != nil {
 		return nil, err
 	}
+	r.Hidden = reader.Hidden
 	var all [][]byte
 	for _, file := range files {
 		patches, err := manifest.ParsePatches(file, spec.MergeStrategyType == "Json")

@@ -80,6 +80,11 @@ func (w *walker) walkMap(s spot) {
 	for _, key := range slices.Sorted(maps.Keys(written)) {
 		w.walk(s.field(key))
 	}
+	for _, key := range closedLists {
+		if _, set := written[key]; !set {
+			w.walk(s.field(key))
+		}
+	}
 	isToken := w.kind == manifest.Secret && mapOf(s.live)["ca.crt"] != nil && mapOf(s.live)["token"] != nil
 	if len(written) == 0 || !slices.Contains(closedMaps, s.path) || isToken {
 		return

@@ -53,7 +53,7 @@ func (o *Outlook) Add(live, next *manifest.Object) {
 func (o *Outlook) addShed(live, next *manifest.Object) {
 	running, _ := manifest.Replicas(live)
 	want, stated := manifest.Replicas(next)
-	if !stated || want == 0 && manifest.Text(next, "spec", "replicas") != "" {
+	if isPlaceholder := manifest.Text(next, "spec", "replicas") != ""; !stated || isPlaceholder {
 		return
 	}
 	for _, claim := range manifest.Claims(live, want, running) {
