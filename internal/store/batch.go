@@ -55,8 +55,12 @@ func (b *batch) Blob(ctx context.Context, digest string) ([]byte, error) {
 // flush looks up and seals before it takes the write lock. It asks about many blobs at a time, as
 // the database may be far away, and writes them in order, so that two batches cannot deadlock.
 func (b *batch) flush(ctx context.Context) error {
+	pending := slices.Sorted(maps.Keys(b.pending))
+	if err := b.store.hold(ctx, pending...); err != nil {
+		return err
+	}
 	var rows []any
-	for digests := range slices.Chunk(slices.Sorted(maps.Keys(b.pending)), blobsPerStatement) {
+	for digests := range slices.Chunk(pending, blobsPerStatement) {
 		args := make([]any, len(digests))
 		for i, digest := range digests {
 			args[i] = digest

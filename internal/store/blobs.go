@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/berth-cd/berth/internal/source"
 )
@@ -12,6 +13,9 @@ import (
 // PutBlob stores content, unless it is there already, and returns its digest.
 func (s *Store) PutBlob(ctx context.Context, content []byte) (string, error) {
 	digest := s.key.Digest(content)
+	if err := s.hold(ctx, digest); err != nil {
+		return "", err
+	}
 	if _, stored, err := one(ctx, s, column[int], `SELECT 1 FROM blobs WHERE digest = $1`, digest); err != nil || stored {
 		return digest, err
 	}
@@ -46,7 +50,13 @@ func (s *Store) CaptureFolder(ctx context.Context, dir string, keep source.Filte
 		return source.Capture(ctx, s, dir, keep)
 	}
 	folder := s.key.Digest([]byte(dir))
-	earlier, _, err := one(ctx, s, unsealed[source.Index](s, "folder index", nil), `SELECT body FROM folders WHERE digest = $1`, folder)
+	var earlier source.Index
+	err = s.besideGC(ctx, func(tx *Store) (err error) {
+		if earlier, _, err = one(ctx, tx, unsealed[source.Index](s, "folder index", nil), `SELECT body FROM folders WHERE digest = $1`, folder); err != nil {
+			return err
+		}
+		return tx.hold(ctx, slices.Collect(maps.Values(earlier))...)
+	})
 	if err != nil {
 		return "", err
 	}
@@ -59,8 +69,14 @@ func (s *Store) CaptureFolder(ctx context.Context, dir string, keep source.Filte
 }
 
 // CommitSnapshot returns the snapshot of a Git commit, if it was fetched before.
-func (s *Store) CommitSnapshot(ctx context.Context, repository, commit string) (string, bool, error) {
-	return one(ctx, s, column[string], `SELECT snapshot FROM commits WHERE digest = $1`, s.commitDigest(repository, commit))
+func (s *Store) CommitSnapshot(ctx context.Context, repository, commit string) (snapshot string, found bool, err error) {
+	err = s.besideGC(ctx, func(tx *Store) (err error) {
+		if snapshot, found, err = one(ctx, tx, column[string], `SELECT snapshot FROM commits WHERE digest = $1`, s.commitDigest(repository, commit)); !found {
+			return err
+		}
+		return tx.hold(ctx, snapshot)
+	})
+	return snapshot, found, err
 }
 
 // SaveCommitSnapshot records the snapshot of a Git commit.

@@ -42,7 +42,10 @@ type Lease struct {
 func (l *Lease) Held() context.Context { return l.held }
 
 // Release gives the run up.
-func (l *Lease) Release() { l.release() }
+func (l *Lease) Release() {
+	l.Store.releaseHolds()
+	l.release()
+}
 
 // Own takes the lease on a run, or fails with ErrOwned.
 func (s *Store) Own(ctx context.Context, run string) (*Lease, error) {
@@ -50,7 +53,9 @@ func (s *Store) Own(ctx context.Context, run string) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	lease := &Lease{Store: s, run: run, held: context.Background(), release: unclaim}
+	own := *s
+	own.holder = newHolder(run)
+	lease := &Lease{Store: &own, run: run, held: context.Background(), release: unclaim}
 	if s.URL == "" {
 		return lease, nil
 	}
@@ -59,8 +64,7 @@ func (s *Store) Own(ctx context.Context, run string) (*Lease, error) {
 		unclaim()
 		return nil, err
 	}
-	fenced := *s
-	fenced.lease, lease.Store = lease, &fenced
+	own.lease = lease
 
 	var lose context.CancelCauseFunc
 	lease.held, lose = context.WithCancelCause(context.Background())

@@ -19,7 +19,15 @@ func (s *Store) Entry(ctx context.Context, key ledger.Key) (ledger.Entry, error)
 }
 
 func (s *Store) Entries(ctx context.Context) ([]ledger.Entry, error) {
-	return all(ctx, s, unsealed[ledger.Entry](s, "entry", nil), `SELECT body FROM entries ORDER BY key_id`)
+	for {
+		entries, err := all(ctx, s, unsealed[ledger.Entry](s, "entry", nil), `SELECT body FROM entries ORDER BY key_id`)
+		if err != nil {
+			return nil, err
+		}
+		if again, err := s.holdPrepared(ctx, entries); err != nil || !again {
+			return entries, err
+		}
+	}
 }
 
 func (s *Store) SaveEntry(ctx context.Context, entry ledger.Entry) error {

@@ -26,7 +26,17 @@ type KeySource struct {
 
 // Open opens the data, creating or migrating it as needed.
 func Open(ctx context.Context, at Location, keys KeySource) (*Store, error) {
-	s := &Store{Location: at, database: sqlite{at.Home}}
+	return connect(ctx, at, func(s *Store) (err error) {
+		if err = s.migrate(ctx, newestSchema()); err == nil {
+			s.key, err = s.unlock(ctx, keys)
+		}
+		return err
+	})
+}
+
+// connect runs setUp while no other process does.
+func connect(ctx context.Context, at Location, setUp func(*Store) error) (*Store, error) {
+	s := &Store{Location: at, database: sqlite{at.Home}, holder: newHolder("")}
 	var err error
 	if at.URL != "" {
 		if s.database, err = newPostgres(at); err != nil {
@@ -40,20 +50,20 @@ func Open(ctx context.Context, at Location, keys KeySource) (*Store, error) {
 		return nil, err
 	}
 	s.q = sqlQuerier{s.connections.SQL}
-	err = s.Exclusively(ctx, func() (err error) {
-		if err = s.migrate(ctx); err == nil {
-			s.key, err = s.unlock(ctx, keys)
-		}
-		return err
-	})
-	if err != nil {
+	if err := s.Exclusively(ctx, func() error { return setUp(s) }); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("opening the data in %s: %w", at, err)
 	}
 	return s, nil
 }
 
-func (s *Store) migrate(ctx context.Context) error {
+// newestSchema is the number of the last migration. They are numbered from 1, with no gap.
+func newestSchema() int64 {
+	files, _ := migrations.ReadDir("migrations") // It is embedded.
+	return int64(len(files))
+}
+
+func (s *Store) migrate(ctx context.Context, schema int64) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
@@ -68,8 +78,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	case current > known:
 		return fmt.Errorf("it has format %d, and this Berth knows only formats up to %d; upgrade Berth", current, known)
-	case current < known:
-		_, err = provider.Up(ctx)
+	case current < schema:
+		_, err = provider.UpTo(ctx, schema)
 	}
 	return err
 }

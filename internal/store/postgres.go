@@ -20,6 +20,7 @@ const (
 	setupLock = iota + 0x62657200
 	ledgerLock
 	runLock
+	blobsLock
 )
 
 // sessionSettings keep a machine that vanishes in a transaction from holding up the others for long.
@@ -121,6 +122,10 @@ func (*postgres) serialize(ctx context.Context, tx Querier, scope scope) error {
 		return nil
 	case ledgerWide:
 		return tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, ledgerLock)
+	case usingBlobs:
+		return tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1, 0)`, blobsLock)
+	case collecting:
+		return tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, blobsLock)
 	}
 	return tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, runLock, int(crc32.ChecksumIEEE([]byte(scope))>>1))
 }

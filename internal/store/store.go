@@ -22,7 +22,8 @@ type Store struct {
 	q             Querier
 	inTransaction bool
 	// lease, if set, must be unbroken for any write to go through.
-	lease *Lease
+	lease  *Lease
+	holder *holder
 }
 
 // Querier runs SQL whose parameters are $1, $2 and so on.
@@ -40,7 +41,10 @@ type Rows interface {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.connections.Close() }
+func (s *Store) Close() error {
+	s.releaseHolds()
+	return s.connections.Close()
+}
 
 // exec runs a statement, in a transaction of its own if need be.
 func (s *Store) exec(ctx context.Context, query string, args ...any) error {

@@ -13,6 +13,9 @@ const (
 	ledgerWide scope = "/ledger"
 	// unordered is for writes that depend on nothing they read.
 	unordered scope = ""
+	// Any number of transactions may be usingBlobs, but none while one is collecting.
+	usingBlobs scope = "/blobs"
+	collecting scope = "/gc"
 )
 
 // Atomically runs work in a transaction, which survives a crash of Berth once it returns. No other
