@@ -130,7 +130,7 @@ func notEnded(id string) error {
 	return Refusal{fmt.Errorf("run %[1]s has not ended; go on with `berth resume %[1]s`, or end it with `berth abort %[1]s`", id)}
 }
 
-func (a *App) refuseUnended(ctx context.Context, id string) error {
+func (a *App) refuseReopening(ctx context.Context, id string) error {
 	switch summary, err := a.Summary(ctx, id); {
 	case err != nil:
 		return err
@@ -139,18 +139,21 @@ func (a *App) refuseUnended(ctx context.Context, id string) error {
 	case !summary.Status.Ended():
 		return notEnded(id)
 	}
-	return nil
+	return refusePruned(ctx, a.store, id)
 }
 
 // reopen gives a run that has ended more to do. An error of the plan is a refusal.
 func (a *App) reopen(ctx context.Context, id string, plan func(*store.Store, *flow.Node, flow.State) ([]flow.Change, error)) error {
 	// Merely to be refused must not take an interrupted run away from the machine that has its folders.
-	if err := a.refuseUnended(ctx, id); err != nil {
+	if err := a.refuseReopening(ctx, id); err != nil {
 		return err
 	}
 	err := a.engine().Reopen(ctx, id, func(tx *store.Store, run store.Run, root *flow.Node, state flow.State) ([]flow.Change, error) {
 		if !run.Status.Ended() {
 			return nil, notEnded(id)
+		}
+		if err := refusePruned(ctx, tx, id); err != nil {
+			return nil, err
 		}
 		changes, err := plan(tx, root, state)
 		if err != nil {

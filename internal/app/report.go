@@ -33,6 +33,9 @@ type Summary struct {
 	Ended     time.Time    `json:"ended,omitzero"`
 	// Interrupted says that the run has work to do, and that no process is at it.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Pruned is when gc removed all but this summary, and Trimmed when it removed only logs and spent plans.
+	Pruned  time.Time `json:"pruned,omitzero"`
+	Trimmed time.Time `json:"trimmed,omitzero"`
 }
 
 // Going reports whether some process is moving the run on, or is just about to.
@@ -87,7 +90,13 @@ func (a *App) summaryOf(ctx context.Context, run store.Run) (Summary, error) {
 		s.Status = Queued
 	}
 	if s.Status != flow.Running && s.Status != Queued {
-		return s, nil
+		pruning, err := a.store.Pruning(ctx, run.ID)
+		if pruning.Whole {
+			s.Pruned = pruning.At
+		} else {
+			s.Trimmed = pruning.At
+		}
+		return s, err
 	}
 	owned, err := a.store.Owned(ctx, run.ID)
 	s.Interrupted = !owned
@@ -104,8 +113,8 @@ func unlessEmpty[T ~string](text T) *T {
 // Report returns a run with its steps. Those of a rollback are listed only once it has started.
 func (a *App) Report(ctx context.Context, id string) (Report, error) {
 	summary, err := a.Summary(ctx, id)
-	if err != nil {
-		return Report{}, err
+	if err != nil || !summary.Pruned.IsZero() {
+		return Report{Summary: summary, Steps: []StepReport{}}, err
 	}
 	progress, err := a.Progress(ctx, id)
 	if err != nil {

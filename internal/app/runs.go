@@ -82,6 +82,11 @@ func (a *App) Progress(ctx context.Context, id string) (Progress, error) {
 }
 
 func progressOf(ctx context.Context, s *store.Store, run store.Run) (p Progress, err error) {
+	if pruning, err := s.Pruning(ctx, run.ID); err != nil {
+		return p, err
+	} else if pruning.Whole {
+		return p, prunedError(run.ID, pruning.At)
+	}
 	definition, err := s.Definition(ctx, run)
 	if err != nil {
 		return p, err

@@ -67,7 +67,7 @@ func refuseOvertaken(ctx context.Context, book ledger.Book, id string) error {
 
 // PreviewRollback says what RollBack would do, or why it would refuse.
 func (a *App) PreviewRollback(ctx context.Context, id string) (RollbackPreview, error) {
-	if err := a.refuseUnended(ctx, id); err != nil {
+	if err := a.refuseReopening(ctx, id); err != nil {
 		return RollbackPreview{}, err
 	}
 	if err := refuseOvertaken(ctx, a.store, id); err != nil {

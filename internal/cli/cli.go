@@ -74,7 +74,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	group("Run", c.runCommand(), c.planCommand(), c.validateCommand(), c.approveCommand(), c.rejectCommand(),
 		c.resumeCommand(), c.retryCommand(), c.rollbackCommand(), c.abortCommand())
 	group("Look", c.runsCommand(), c.showCommand(), c.logsCommand(), c.envCommand())
-	group("Keep", c.secretCommand(), c.stateCommand(), c.hostCommand())
+	group("Keep", c.secretCommand(), c.stateCommand(), c.hostCommand(), c.gcCommand(), c.backupCommand(), c.restoreCommand())
 	root.AddCommand(c.stepsCommand(), c.schemaCommand(), c.versionCommand())
 	return root
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,13 @@ func (c *cli) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "logs RUN [STEP]", Short: "Print the log of a run, or of one step", Args: arguments(1, 2),
 		RunE: c.withRun(func(ctx context.Context, id string, rest []string) error {
+			run, err := c.app.Summary(ctx, id)
+			if err != nil {
+				return err
+			}
+			if sayWhatIsGone(c.Err, run); !run.Pruned.IsZero() {
+				return c.report([]string{}, func(io.Writer) {})
+			}
 			progress, err := c.app.Progress(ctx, id)
 			if err != nil {
 				return err

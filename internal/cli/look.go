@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-cd/berth/internal/app"
 	"github.com/berth-cd/berth/internal/cli/view"
 )
 
@@ -34,8 +35,13 @@ func (c *cli) showCommand() *cobra.Command {
 				return err
 			}
 			return c.report(report, func(w io.Writer) {
-				view.Steps(w, report)
-				view.Verdict(w, report, c.command)
+				if report.Pruned.IsZero() {
+					view.Steps(w, report)
+					view.Verdict(w, report, c.command)
+				} else {
+					view.Runs(w, []app.Summary{report.Summary})
+				}
+				sayWhatIsGone(w, report.Summary)
 			})
 		}),
 	}

@@ -1,4 +1,4 @@
-// Package retention holds the rules on which runs gc keeps. They are pure functions of the ledger.
+// Package retention holds the rules on which runs gc keeps. They go by the ledger alone.
 package retention
 
 import (
