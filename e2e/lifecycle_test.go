@@ -28,7 +28,9 @@ func TestLifecycle(t *testing.T) {
 func TestExamplePreview(t *testing.T) {
 	testbed.Need(t, "tofu")
 	cluster, e := testbed.Kubernetes(t), newExample(t, "preview")
-	shared := append(e.env, "CI=true", "BERTH_DB="+testbed.Postgres(t), "BERTH_KEY="+testKey, "KUBECONFIG="+cluster.Kubeconfig, "KUBE_CONFIG_PATH="+cluster.Kubeconfig)
+	shared := slices.Concat(e.env, []string{
+		"CI=true", "BERTH_DB=" + testbed.Postgres(t), "BERTH_KEY=" + testKey, "KUBECONFIG=" + cluster.Kubeconfig, "KUBE_CONFIG_PATH=" + cluster.Kubeconfig,
+	})
 	onNewRunner := func(pr string) {
 		e.must(os.RemoveAll(e.home))
 		e.must(os.Mkdir(e.home, 0o700))
