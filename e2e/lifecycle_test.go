@@ -47,7 +47,7 @@ func TestExamplePreview(t *testing.T) {
 	e.follow(0, deploy)
 	onNewRunner("2")
 	e.run(0, deploy+" --ttl 1s")
-	e.inOrder(e.run(0, goRun+"env show namespace=shop-pr-1"), "nginx:1.27-alpine-slim", "Deployment/web", "kubernetes_namespace_v1.preview", `namespace = "shop-pr-1"`)
+	e.inOrder(e.run(0, goRun+"env show namespace=shop-pr-1"), "nginx:1.27-alpine-slim", "Deployment.apps/web", "kubernetes_namespace_v1.preview", `namespace = "shop-pr-1"`)
 
 	e.must(os.RemoveAll(e.project))
 	onNewRunner("")
