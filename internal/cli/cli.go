@@ -71,6 +71,7 @@ func (c *cli) rootCommand() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
+	group("Start", c.initCommand(), c.doctorCommand())
 	group("Run", c.runCommand(), c.planCommand(), c.validateCommand(), c.approveCommand(), c.rejectCommand(),
 		c.resumeCommand(), c.retryCommand(), c.rollbackCommand(), c.abortCommand())
 	group("Look", c.runsCommand(), c.showCommand(), c.logsCommand(), c.envCommand())

@@ -50,6 +50,8 @@ type ConnectorType struct {
 	Schema
 	// ReadSecret is set for a secret manager. It returns the secret at a path, in the manager's own notation.
 	ReadSecret func(ctx context.Context, own Secrets, spec json.RawMessage, path string) (string, error)
+	// Probe, if set, makes a harmless request with the connector.
+	Probe ConnectorProbe
 }
 
 // Secrets gives a connector the secrets that it logs in with.
@@ -92,6 +94,9 @@ type Catalog struct {
 	Keepers map[string]Keeper
 	// StateTools are by the Kind of the ledger's keys.
 	StateTools map[string]StateTool
+	// Finders serve `berth init`, and Prerequisites `berth doctor`.
+	Finders       []Finder
+	Prerequisites []Prerequisites
 	// HeldKind is the Kind of a state that is pushed before any step has used its key.
 	HeldKind string
 }

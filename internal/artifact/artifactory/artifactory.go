@@ -40,7 +40,7 @@ func explain(body []byte) string {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.server().Check(c) })}
+	return step.ConnectorType{Type: connectorType, Probe: probe, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.server().Check(c) })}
 }
 
 type artifactSpec struct {

@@ -45,7 +45,7 @@ func (g generation) suits(c connectorSpec, ref string) error {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { third.server(s).Check(c) })}
+	return step.ConnectorType{Type: connectorType, Probe: probe, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { third.server(s).Check(c) })}
 }
 
 // Sources returns the artifact types.

@@ -87,7 +87,10 @@ func (c *client) token(ctx context.Context, realm, service, basic string) (strin
 		return "", step.Fail(step.Authentication, "the registry at %s names no token service on https://, so the login was not sent; correct the registry's realm", c.root.Host)
 	}
 	query := address.Query()
-	if query.Set("scope", "repository:"+c.repository+":pull"); service != "" {
+	if c.repository != "" {
+		query.Set("scope", "repository:"+c.repository+":pull")
+	}
+	if service != "" {
 		query.Set("service", service)
 	}
 	address.RawQuery = query.Encode()

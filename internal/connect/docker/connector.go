@@ -23,7 +23,7 @@ type spec struct {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: Type, Schema: step.SchemaOf(check)}
+	return step.ConnectorType{Type: Type, Probe: probe, Schema: step.SchemaOf(check)}
 }
 
 func check(c step.Checker, s spec) {

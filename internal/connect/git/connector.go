@@ -29,7 +29,7 @@ func Connectors() []step.ConnectorType {
 		if name == plainType {
 			schema = step.SchemaOf(func(c step.Checker, s plainSpec) { s.connector().check(c) })
 		}
-		types = append(types, step.ConnectorType{Type: name, Schema: schema})
+		types = append(types, step.ConnectorType{Type: name, Schema: schema, Probe: probe})
 	}
 	return types
 }

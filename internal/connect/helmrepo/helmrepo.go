@@ -34,7 +34,7 @@ type spec struct {
 func Connectors() []step.ConnectorType {
 	var types []step.ConnectorType
 	for _, typ := range []string{HTTP, OCI} {
-		types = append(types, step.ConnectorType{Type: typ, Schema: step.SchemaOf(func(c step.Checker, s spec) { s.check(c, typ) })})
+		types = append(types, step.ConnectorType{Type: typ, Probe: probe(typ), Schema: step.SchemaOf(func(c step.Checker, s spec) { s.check(c, typ) })})
 	}
 	return types
 }

@@ -26,7 +26,7 @@ type connectorSpec struct {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: Type, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.Check(c, "jiraUrl", s.URL) })}
+	return step.ConnectorType{Type: Type, Probe: probe, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.Check(c, "jiraUrl", s.URL) })}
 }
 
 // Client acts on one Jira site.

@@ -24,7 +24,7 @@ type connectorSpec struct {
 
 // Connector returns the connector type.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: Type, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.Check(c, "serviceNowUrl", s.URL) })}
+	return step.ConnectorType{Type: Type, Probe: probe, Schema: step.SchemaOf(func(c step.Checker, s connectorSpec) { s.Check(c, "serviceNowUrl", s.URL) })}
 }
 
 // Client reads from one instance.

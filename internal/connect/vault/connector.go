@@ -14,7 +14,7 @@ import (
 // Connector returns the Vault connector type. Its paths are /PATH#KEY from the root of its engine,
 // PATH#KEY under its basePath, and //ENGINE/PATH#KEY. The key is "value" if left out.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: "Vault", Schema: step.SchemaOf(check), ReadSecret: readSecret}
+	return step.ConnectorType{Type: "Vault", Schema: step.SchemaOf(check), ReadSecret: readSecret, Probe: probe}
 }
 
 type spec struct {

@@ -101,7 +101,7 @@ type pdcConnector struct {
 
 // Connector returns the connector that lists hosts.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: pdcType, Schema: step.SchemaOf(func(c step.Checker, s pdcConnector) {
+	return step.ConnectorType{Type: pdcType, Probe: probeConnector, Schema: step.SchemaOf(func(c step.Checker, s pdcConnector) {
 		for _, host := range s.Hosts {
 			for _, name := range host.Hostname {
 				session.CheckHost(c, c.At("hosts"), name)

@@ -25,7 +25,7 @@ const (
 
 // Connector returns the connector type K8sCluster.
 func Connector() step.ConnectorType {
-	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf(checkConnector)}
+	return step.ConnectorType{Type: connectorType, Schema: step.SchemaOf(checkConnector), Probe: probeConnector}
 }
 
 type connectorSpec struct {
