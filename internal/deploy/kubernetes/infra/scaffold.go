@@ -13,7 +13,7 @@ func Fields(namespace string) []step.TargetField {
 		{Key: "releaseName", Named: true},
 		{
 			Key: "kubeconfig", Outputs: []string{"kubeconfig", "kube_config", "kubeconfig_raw", "kube_config_raw", "kubeconfig_yaml"},
-			Otherwise: "the release goes to the current context of this machine's",
+			Otherwise: "the release goes to this machine's current context",
 		},
 	}
 }
