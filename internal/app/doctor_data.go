@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-cd/berth/internal/flow"
@@ -36,7 +34,9 @@ func (a *App) checkData(ctx context.Context) (checks []Check, leave func(), err 
 	if _, err := os.Stat(string(own.Home)); err != nil && own.URL != "" {
 		a.data.Home = store.Home(borrowed)
 	}
-	exists, unreachable := a.hasData(ctx)
+	limited, cancel := context.WithTimeout(ctx, step.ProbeTimeout)
+	defer cancel()
+	exists, unreachable := a.data.HasData(limited)
 	switch unusable := errors.Join(unreachable, checkWritable(string(own.Home))); {
 	case unusable != nil:
 		add("store", unusable, "")
@@ -64,23 +64,6 @@ func (a *App) checkData(ctx context.Context) (checks []Check, leave func(), err 
 		return nil, nil, err
 	}
 	return checks, func() { giveBack(); erase() }, nil
-}
-
-// hasData looks into a database itself, since opening an empty one would create its tables and settle its key.
-func (a *App) hasData(ctx context.Context) (bool, error) {
-	config, err := pgxpool.ParseConfig(a.data.URL)
-	if a.data.URL == "" || err != nil {
-		return a.data.MayHaveData(), nil //nolint:nilerr // Opening reports a bad URL, without quoting its password.
-	}
-	ctx, cancel := context.WithTimeout(ctx, step.ProbeTimeout)
-	defer cancel()
-	conn, err := pgconn.ConnectConfig(ctx, &config.ConnConfig.Config)
-	if err != nil {
-		return false, fmt.Errorf("cannot reach %s; check BERTH_DB and the network: %w", a.data, err)
-	}
-	defer conn.Close(ctx)
-	result := conn.ExecParams(ctx, `SELECT 1 WHERE to_regclass('berth.settings') IS NOT NULL`, nil, nil, nil, nil).Read()
-	return len(result.Rows) > 0, result.Err
 }
 
 // checkWritable checks a folder or, if it is yet to be made, the nearest one above it.

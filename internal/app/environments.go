@@ -97,7 +97,7 @@ func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (E
 	}
 	nodes, err := a.store.Nodes(ctx, run.ID)
 	e := Environment{
-		ID: recorded.Key.Name, Org: recorded.Key.Org, Project: recorded.Key.Project, Service: recorded.Service, Environment: recorded.Deployment.Environment,
+		ID: recorded.Key.Name, Org: recorded.Key.Org, Project: recorded.Key.Project, Service: recorded.Service, Environment: recorded.Environment,
 		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Production: recorded.Production, Target: recorded.Target, Fields: recorded.Fields, Status: Live,
 		Pipeline: run.Pipeline, Run: run.ID, DeployedBy: run.StartedBy, recorded: recorded,
 		// A stage that is being retried has no end.

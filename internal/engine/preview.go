@@ -134,7 +134,7 @@ func (p *previewer) passGate(h *host) (skip bool, err error) {
 	r, control := h.resolution(), h.place.control()
 	switch h.node.Type {
 	case flow.ConditionType:
-		truth := r.Resolver.Holds(control.When.Condition)
+		truth := r.Holds(control.When.Condition)
 		p.undecided[h.node.Parent.Path] = truth.Unknown || r.Faults.HasErrors()
 		return !truth.Holds && !p.undecided[h.node.Parent.Path], r.finish()
 	case flow.LoopType:

@@ -26,6 +26,16 @@ func Foresee(history []Revision, run string, keepsBefore bool) (Outlook, error) 
 	if len(rollback.Restore) > 0 {
 		outlook.ReturnsTo = rollback.Restore[len(rollback.Restore)-1].Revision.Run
 	}
+	// A run that failed, and was not undone, may have deleted what this one then made again.
+	restored := map[string]bool{}
+	for _, restore := range rollback.Restore {
+		upTo := slices.IndexFunc(history, func(r Revision) bool { return r.ID == restore.Revision.ID })
+		for _, resource := range Inventory(history[:upTo+1]) {
+			if restore.Targets == nil || slices.Contains(restore.Targets, resource.Address) {
+				restored[resource.Address] = true
+			}
+		}
+	}
 	forward := map[string]Change{}
 	for _, r := range rollback.Undo {
 		for _, c := range r.Changes {
@@ -37,6 +47,9 @@ func Foresee(history []Revision, run string, keepsBefore bool) (Outlook, error) 
 		// A script's one change is the whole key, and says nothing of what is in it.
 		if address == rollback.Undo[0].Key.Name {
 			continue
+		}
+		if effect.Created && restored[effect.Address] {
+			effect.Created, effect.Altered, effect.Before = false, true, effect.Address
 		}
 		stranded := slices.DeleteFunc(slices.Clone(rollback.Stranded), func(c Concern) bool { return c.Address != address || keepsBefore && !effect.LostData })
 		outlook.Stranded = append(outlook.Stranded, stranded...)

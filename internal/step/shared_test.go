@@ -17,7 +17,11 @@ func (r *resource) Close() error {
 func TestShareOpensOnceAndReplacesWhatIsUnfit(t *testing.T) {
 	var shared Shared
 	var opened []*resource
+	var refusal error
 	open := func() (*resource, error) {
+		if refusal != nil {
+			return nil, refusal
+		}
 		opened = append(opened, new(resource))
 		return opened[len(opened)-1], nil
 	}
@@ -38,6 +42,10 @@ func TestShareOpensOnceAndReplacesWhatIsUnfit(t *testing.T) {
 	second, err := Share(t.Context(), &shared, "a", func(*resource) bool { return false }, open)
 	if err != nil || !opened[0].closed || second.closed {
 		t.Fatalf("got %v, the first closed: %v, the second closed: %v", err, opened[0].closed, second.closed)
+	}
+	refusal = errors.New("refused")
+	if _, err := Share(t.Context(), &shared, "b", nil, open); !errors.Is(err, refusal) {
+		t.Errorf("a refusal to open gave %v", err)
 	}
 	if err := shared.Close(); err != nil || !second.closed {
 		t.Errorf("got %v, closed: %v", err, second.closed)

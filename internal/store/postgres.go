@@ -4,12 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"net"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -128,4 +130,19 @@ func (*postgres) serialize(ctx context.Context, tx Querier, scope scope) error {
 		return tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, blobsLock)
 	}
 	return tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, runLock, int(crc32.ChecksumIEEE([]byte(scope))>>1))
+}
+
+// HasData looks into a database itself, since opening an empty one would create its tables and settle its key.
+func (l Location) HasData(ctx context.Context) (bool, error) {
+	config, err := pgxpool.ParseConfig(l.URL)
+	if l.URL == "" || err != nil {
+		return l.MayHaveData(), nil //nolint:nilerr // Opening reports a bad URL, without quoting its password.
+	}
+	conn, err := pgconn.ConnectConfig(ctx, &config.ConnConfig.Config)
+	if err != nil {
+		return false, fmt.Errorf("cannot reach %s; check BERTH_DB and the network: %w", l, err)
+	}
+	defer conn.Close(ctx)
+	result := conn.ExecParams(ctx, `SELECT 1 WHERE to_regclass('berth.settings') IS NOT NULL`, nil, nil, nil, nil).Read()
+	return len(result.Rows) > 0, result.Err
 }

@@ -76,7 +76,8 @@ func TestWait(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault                          error
 		provisioned, timeout, patience time.Duration
-		upAfter, wantSeconds           time.Duration
+		upAfter                        time.Duration
+		wantSeconds                    int
 		want                           step.Class
 	}{
 		"dead":                   {fault: dead, provisioned: never, wantSeconds: 10, want: step.Connectivity},
@@ -107,7 +108,7 @@ func TestWait(t *testing.T) {
 				if err != nil {
 					class = step.FailureOf(err).Class
 				}
-				if took := time.Since(start) / time.Second; class != c.want || took != c.wantSeconds {
+				if took := int(time.Since(start) / time.Second); class != c.want || took != c.wantSeconds {
 					t.Errorf("got %v after %d s, want the class %q after %d s", err, took, c.want, c.wantSeconds)
 				}
 			})
