@@ -109,7 +109,13 @@ func (a *App) Retry(ctx context.Context, id string) error {
 		revisions, err := tx.RunRevisions(ctx, id)
 		var undone []string
 		for _, revision := range revisions {
-			if stage := state[revision.Stage]; revision.Status == ledger.Undone && !revision.Created.Before(stage.Started) {
+			stage := state[revision.Stage]
+			history, err := tx.History(ctx, revision.Key)
+			if err != nil {
+				return nil, err
+			}
+			gone := revision.Status == ledger.Undone || stage.Status != flow.Succeeded && ledger.DestroyedSince(history, revision)
+			if gone && !revision.Created.Before(stage.Started) {
 				undone = append(undone, revision.Stage)
 			}
 		}

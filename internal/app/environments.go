@@ -19,7 +19,7 @@ type EnvironmentStatus string
 const (
 	Live    EnvironmentStatus = "live"
 	Expired EnvironmentStatus = "expired"
-	// Changed is an environment that a later run is deploying to, or has left without a rollback.
+	// Changed is an environment that a later run is deploying to, or has left without a whole rollback.
 	Changed EnvironmentStatus = "changed"
 	// Destroying is one whose teardown has begun and not succeeded.
 	Destroying EnvironmentStatus = "destroying"
@@ -80,8 +80,9 @@ func (a *App) Environments(ctx context.Context) ([]Environment, error) {
 		return environments, err
 	}
 	recorded, err := ledger.Environments(ctx, a.store)
+	project := a.projectIfAny()
 	for _, one := range recorded {
-		environment, err := a.environmentOf(ctx, one)
+		environment, err := a.environmentOf(ctx, one, project)
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +91,8 @@ func (a *App) Environments(ctx context.Context) ([]Environment, error) {
 	return environments, err
 }
 
-func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (Environment, error) {
+// environmentOf takes an environment for a production one also if the project, which may be nil, now says so.
+func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment, project *spec.Project) (Environment, error) {
 	run, err := a.store.Run(ctx, recorded.Live.Run)
 	if err != nil {
 		return Environment{}, err
@@ -98,7 +100,7 @@ func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (E
 	nodes, err := a.store.Nodes(ctx, run.ID)
 	e := Environment{
 		ID: recorded.Key.Name, Org: recorded.Key.Org, Project: recorded.Key.Project, Service: recorded.Service, Environment: recorded.Environment,
-		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Production: recorded.Production, Target: recorded.Target, Fields: recorded.Fields, Status: Live,
+		Infrastructure: recorded.Infrastructure, Type: recorded.Type, Target: recorded.Target, Fields: recorded.Fields, Status: Live,
 		Pipeline: run.Pipeline, Run: run.ID, DeployedBy: run.StartedBy, recorded: recorded,
 		// A stage that is being retried has no end.
 		Deployed: cmp.Or(nodes[recorded.Live.Stage].Record.Ended, time.Now()),
@@ -107,15 +109,16 @@ func (a *App) environmentOf(ctx context.Context, recorded ledger.Environment) (E
 		text, _ := recorded.Artifact[name].(string)
 		e.Version = cmp.Or(e.Version, text)
 	}
-	if recorded.TTL > 0 {
-		e.Expires = new(e.Deployed.Add(recorded.TTL))
+	e.Expires, e.Production = recorded.Lifetime(e.Deployed)
+	if !e.Production && project != nil && project.IsProduction(recorded.Environment) {
+		e.Expires, e.Production = nil, true
 	}
 	switch newest := recorded.Standing[len(recorded.Standing)-1]; {
 	case newest.Destroy:
 		e.Status = Destroying
 	case e.HasExpired():
 		e.Status = Expired
-	case newest.ID != recorded.Live.ID:
+	case newest.ID != recorded.Live.ID, nodes[recorded.Live.Stage+"/undo"].Record.Began():
 		e.Status = Changed
 	}
 	return e, err
@@ -159,10 +162,6 @@ func (a *App) DescribeEnvironment(ctx context.Context, e Environment) (Environme
 	if err != nil {
 		return detail, err
 	}
-	others, err := ledger.Environments(ctx, a.store)
-	if err != nil {
-		return detail, err
-	}
 	shown := map[string]bool{}
 	for _, held := range holdings {
 		history, err := a.store.History(ctx, held.Key)
@@ -171,7 +170,9 @@ func (a *App) DescribeEnvironment(ctx context.Context, e Environment) (Environme
 		}
 		kind := a.Catalog.Keepers[held.Key.Kind]
 		part := EnvironmentPart{Name: held.Key.String(), Kind: held.Key.Kind, Removable: kind.Teardown != nil}
-		part.SharedWith = e.recorded.Sharers(others, history, kind.Provisions)
+		if part.SharedWith, err = e.recorded.Sharers(ctx, a.store, held.Key, kind.Provisions); err != nil {
+			return detail, err
+		}
 		if !kind.Provisions {
 			history = slices.DeleteFunc(history, func(r ledger.Revision) bool { return !r.Destroy && !e.recorded.Uses([]ledger.Revision{r}) })
 		}
@@ -190,11 +191,16 @@ func (a *App) DescribeEnvironment(ctx context.Context, e Environment) (Environme
 	return detail, nil
 }
 
+func (a *App) projectIfAny() *spec.Project {
+	project, _ := spec.Load(a.Dir, string(a.data.Home))
+	return project
+}
+
 // today returns the pipeline that deployed to an environment as the project has it now, for its
 // connectors. It is nil if the project no longer has it.
 func (a *App) today(e Environment) *spec.Pipeline {
-	project, err := spec.Load(a.Dir, string(a.data.Home))
-	if err != nil {
+	project := a.projectIfAny()
+	if project == nil {
 		return nil
 	}
 	entity, _ := project.Pipeline(e.Pipeline)

@@ -112,8 +112,8 @@ func (a *App) isLeftHalfway(ctx context.Context, run store.Run) (bool, error) {
 		return false, err
 	}
 	state := store.StateOf(progress.Nodes)
-	standing, err := a.standing(ctx, run.ID, progress.Root, state)
-	return len(standing) > 0 || flow.Undo(progress.Root, state) != nil, err
+	revisions, err := a.store.RunRevisions(ctx, run.ID)
+	return len(a.standing(revisions, progress.Root, state)) > 0 || flow.Undo(progress.Root, state) != nil, err
 }
 
 func prunedError(id string, at time.Time) error {

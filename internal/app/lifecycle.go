@@ -78,8 +78,22 @@ func (a *App) StillExpired(ctx context.Context, e Environment) (Environment, boo
 	if err != nil || !isLive {
 		return e, false, err
 	}
-	e, err = a.environmentOf(ctx, recorded)
+	e, err = a.environmentOf(ctx, recorded, a.projectIfAny())
 	return e, e.HasExpired(), err
+}
+
+// warnOfLasting finds the provisioners whose work may outlast the environments that a run gives a ttl.
+func (a *App) warnOfLasting(pipeline *spec.Pipeline, ttl time.Duration, faults *diag.List) {
+	for _, stage := range spec.AllStages(pipeline.Stages) {
+		if ttl == 0 && stage.Provisioning().TTL == 0 {
+			continue
+		}
+		for _, s := range spec.Leaves(stage.Execution.Steps) {
+			if traits := a.Catalog.Steps[s.Type].Traits; traits.Provisioner && traits.Undo != "" {
+				faults.Warnf(s.At, diag.State, "what %q provisions may outlast the ttl, as only the steps of environment.provisioner are sure to go with their environment; if it should expire, move it there", s.Identifier)
+			}
+		}
+	}
 }
 
 // refuseTTL finds the stages that a ttl for the whole run cannot be meant for.

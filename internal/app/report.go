@@ -52,6 +52,8 @@ type Report struct {
 	Steps []StepReport `json:"steps"`
 	// Undone says that the run has ended, and has no rollback steps left to run.
 	Undone bool `json:"-"`
+	// StillDeployed says that an application of a run which failed, was aborted or was undone has not gone back.
+	StillDeployed bool `json:"-"`
 	// UndoRequested says that a person asked for the rollback.
 	UndoRequested bool `json:"-"`
 	// Standing names the provisioners and releases whose changes a run which failed, was aborted or was undone has left in place.
@@ -136,11 +138,18 @@ func (a *App) Report(ctx context.Context, id string) (Report, error) {
 		}
 	}
 	if summary.Status == flow.Failed || summary.Status == flow.Aborted || summary.Status == flow.Succeeded && report.UndoRequested {
-		if report.Standing, err = a.standing(ctx, id, root, state); err == nil {
-			report.Blocked, err = a.blocked(ctx, id)
+		revisions, err := a.store.RunRevisions(ctx, id)
+		if err != nil {
+			return report, err
 		}
+		report.Standing = a.standing(revisions, root, state)
+		report.StillDeployed = slices.ContainsFunc(revisions, func(r ledger.Revision) bool {
+			return r.Key.Kind == ledger.EnvironmentKind && r.Status != ledger.Undone && !r.Destroy
+		})
+		report.Blocked, err = a.blocked(ctx, id)
+		return report, err
 	}
-	return report, err
+	return report, nil
 }
 
 func (a *App) blocked(ctx context.Context, id string) ([]string, error) {
@@ -153,12 +162,9 @@ func (a *App) blocked(ctx context.Context, id string) ([]string, error) {
 }
 
 // standing asks the ledger. That cannot see what a script did, so one counts if nothing could have undone it.
-func (a *App) standing(ctx context.Context, id string, root *flow.Node, state flow.State) ([]string, error) {
-	revisions, err := a.store.RunRevisions(ctx, id)
-	var names []string
+func (a *App) standing(revisions []ledger.Revision, root *flow.Node, state flow.State) (names []string) {
 	for _, r := range revisions {
-		made := slices.ContainsFunc(r.Changes, func(c ledger.Change) bool { return !c.Unmade })
-		if name := r.Key.String(); made && r.Status != ledger.Undone && !r.Destroy && !slices.Contains(names, name) {
+		if name := r.Key.String(); r.Stands() && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -168,7 +174,7 @@ func (a *App) standing(ctx context.Context, id string, root *flow.Node, state fl
 			names = append(names, node.Path)
 		}
 	}
-	return names, err
+	return names
 }
 
 func stepReport(node *flow.Node, stored store.Node, over bool) StepReport {

@@ -119,6 +119,7 @@ func (a *App) prepare(ctx context.Context, request Request, holdsState bool) (st
 	compiled, findings, err := a.check(ctx, project, entity, request, check.Options{Starting: true, Transient: holdsState && a.transient})
 	if compiled.Pipeline != nil {
 		refuseTTL(compiled.Pipeline, request.TTL, &findings.Faults)
+		a.warnOfLasting(compiled.Pipeline, request.TTL, &findings.Faults)
 	}
 	if start = (Start{Faults: findings.Faults.Sorted(), Missing: compiled.Missing}); err != nil || start.Faults.HasErrors() {
 		return start, definition, nil, err

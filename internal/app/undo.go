@@ -37,5 +37,5 @@ func refuseOvertaken(ctx context.Context, book ledger.Book, id string) error {
 			return err
 		}
 	}
-	return nil
+	return ledger.Tenanted(ctx, book, revisions)
 }

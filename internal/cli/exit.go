@@ -60,6 +60,8 @@ func exitCodeOf(report app.Report) int {
 	switch {
 	case report.Status == flow.Waiting:
 		return exitWaiting
+	case report.UndoRequested && report.StillDeployed:
+		return exitNeedsPerson
 	case report.Status == flow.Succeeded && !report.UndoRequested, report.UndoRequested && !rollbackFailed:
 		return exitSucceeded
 	case report.Status == flow.Aborted && !report.UndoRequested:

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/spec"
 	"github.com/berth-cd/berth/internal/step"
+	"github.com/berth-cd/berth/internal/store"
 	"github.com/berth-cd/berth/internal/tree"
 )
 
@@ -78,6 +80,36 @@ func (h *host) recallPrevious(ctx context.Context, key ledger.Key, d ledger.Depl
 	return err
 }
 
+// undoDeployments marks those of some stages as undone, unless no rollback step was meant for the application.
+func (d *driver) undoDeployments(ctx context.Context, tx *store.Store, rollbacks ...*flow.Node) error {
+	revisions, err := tx.RunRevisions(ctx, d.run.ID)
+	if err != nil {
+		return err
+	}
+	withoutUndo := flow.WithoutUndo(d.shape.root)
+	for _, note := range revisions {
+		if note.Key.Kind != ledger.EnvironmentKind || note.Status == ledger.Undone || !slices.ContainsFunc(rollbacks, func(n *flow.Node) bool { return n.Stage == note.Stage }) {
+			continue
+		}
+		deployment, err := ledger.DeploymentOf(note)
+		if err != nil {
+			return err
+		}
+		stays := slices.ContainsFunc(revisions, func(r ledger.Revision) bool {
+			return r.Stands() && !d.Catalog.Keepers[r.Key.Kind].Provisions && deployment.Includes(r.Step) &&
+				slices.ContainsFunc(withoutUndo, func(n *flow.Node) bool { return n.Path == r.Step })
+		})
+		if stays {
+			continue
+		}
+		note.Status, note.Recalled = ledger.Undone, note.Status == ledger.Good
+		if err := tx.SaveRevision(ctx, note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readsOutputs matches a value that a provisioner may give anew in each run.
 var readsOutputs = regexp.MustCompile(`provisioner\.|\.output\b|\$\{(terraform|terragrunt|cloudformation)\.`)
 
@@ -95,8 +127,12 @@ func (h *host) locate(ctx context.Context, d *ledger.Deployment) (address string
 	if locate := env.Infrastructure.Locate; locate != nil {
 		// A target that cannot be placed is left for the steps to complain of.
 		if where, err := locate(ctx, env); err == nil {
-			d.Target = h.hider.Mask(where)
-			return where, nil
+			d.Target, d.Within = h.hider.Mask(where.Address), map[ledger.Enclosure]string{}
+			// An address may be made of secrets, and only its sameness matters.
+			for kind, address := range where.Within {
+				d.Within[kind] = ledger.Key{Address: address}.ID()
+			}
+			return where.Address, nil
 		}
 	}
 	infrastructure := h.place.stage.Infrastructure

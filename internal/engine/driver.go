@@ -221,13 +221,18 @@ func (d *driver) settle(ctx context.Context, tx *store.Store, change flow.Change
 	switch {
 	case node.Kind == flow.Step && reported:
 		return tx.ReleaseCallLocks(ctx, d.run.ID, node.Path)
+	case node.Parent == nil && status.Ended() && status != flow.Succeeded && d.definition.Teardown != nil:
+		err = d.withdrawIdleTeardown(ctx, tx)
 	case status != flow.Succeeded:
 	case node.Parent == nil:
 		err = tx.ForgetHidden(ctx, d.run.ID)
 	case node.Kind == flow.Stage:
 		err = tx.MarkGood(ctx, d.run.ID, node.Stage)
 	case node.IsStageRollback():
-		err = tx.MarkUndoneWithStage(ctx, d.run.ID, node.Stage, deploymentRevision)
+		err = d.undoDeployments(ctx, tx, node)
+	case node.Parent.Rollback == node:
+		// A stage with no rollback steps of its own goes back with the rest.
+		err = d.undoDeployments(ctx, tx, node.Children...)
 	}
 	if err == nil && status.Ended() && (node.Parent == nil || node.Kind == flow.Stage || node.IsStageRollback()) {
 		d.targets.Clear()

@@ -40,7 +40,7 @@ func (e *Engine) TeardownOf(ctx context.Context, environment ledger.Environment,
 	if err != nil {
 		return store.Definition{}, err
 	}
-	teardown := &store.Teardown{Environment: environment.Key, Newest: newestDeployment(environment)}
+	teardown := &store.Teardown{Environment: environment.Key, Newest: newestDeployment(environment), Live: environment.Live.ID}
 	stage := &spec.Stage{Meta: spec.Meta{Identifier: teardownStage, Name: "Destroy " + environment.Key.Name}, Path: teardownStage, Type: "Custom"}
 	stage.Execution = spec.Section{Path: teardownStage + "/execution", RollbackPath: teardownStage + "/rollback"}
 	add := func(path, name string) {
@@ -93,6 +93,15 @@ func (h *host) tearDown(ctx context.Context, lost bool) (step.Outcome, error) {
 	return step.Outcome{}, h.SaveRevision(ctx, revision)
 }
 
+// withdrawIdleTeardown leaves the environment as it was before a teardown that ended without touching any part.
+func (d *driver) withdrawIdleTeardown(ctx context.Context, tx *store.Store) error {
+	revisions, err := tx.RunRevisions(ctx, d.run.ID)
+	if err != nil || slices.ContainsFunc(revisions, func(r ledger.Revision) bool { return !r.Key.IsNote() || r.Succeeded }) {
+		return err
+	}
+	return ledger.MarkUndone(ctx, tx, revisions)
+}
+
 // claim takes the environment's locks in the order of a deployment, and refuses one that has had another since.
 func (h *host) claim(ctx context.Context, teardown *store.Teardown) (environment ledger.Environment, isLive bool, err error) {
 	if environment, isLive, err = ledger.EnvironmentAt(ctx, h, teardown.Environment); err != nil || !isLive {
@@ -117,7 +126,7 @@ func (h *host) claim(ctx context.Context, teardown *store.Teardown) (environment
 	if err == nil {
 		environment, isLive, err = ledger.EnvironmentAt(ctx, h, teardown.Environment)
 	}
-	if err == nil && isLive && newestDeployment(environment) != teardown.Newest {
+	if err == nil && isLive && (newestDeployment(environment) != teardown.Newest || environment.Live.ID != teardown.Live) {
 		err = fmt.Errorf("%s has been deployed to, or rolled back, since this was asked for; look at it with `berth env show`, and destroy it again if you still mean to", environment.Key.Name)
 	}
 	return environment, isLive, err
@@ -132,11 +141,11 @@ func (h *host) remove(ctx context.Context, environment ledger.Environment, part 
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	others, err := ledger.Environments(ctx, h)
+	sharers, err := environment.Sharers(ctx, h, part.Key, kind.Provisions)
 	if err != nil {
 		return step.Outcome{}, err
 	}
-	if sharers := environment.Sharers(others, history, kind.Provisions); len(sharers) > 0 {
+	if len(sharers) > 0 {
 		return step.Outcome{Summary: fmt.Sprintf("%s is spared, as %s uses it", part.Key, strings.Join(sharers, " and "))}, nil
 	}
 	if applied, stands := ledger.LastApplied(history); stands && kind.Provisions {

@@ -31,6 +31,8 @@ type Deployment struct {
 	// Target says where it is, for a person. TargetKey is INFRA_KEY.
 	Target    string `json:"target"`
 	TargetKey string `json:"targetKey"`
+	// Within are the addresses of what the target is in, and others may be in too.
+	Within map[Enclosure]string `json:"within,omitempty"`
 	// Fields are those of the infrastructure that are fit to show.
 	Fields map[string]string `json:"fields,omitempty"`
 	// States identify what was provisioned for a target that has no address of its own.
@@ -42,6 +44,19 @@ type Deployment struct {
 	TTL time.Duration `json:"ttl,omitempty"`
 	// Artifact has the names that <+rollbackArtifact> gives to a later run.
 	Artifact map[string]any `json:"artifact,omitempty"`
+}
+
+// Enclosure is a kind of thing that takes the targets within it along when it is deleted.
+type Enclosure string
+
+const (
+	Cluster   Enclosure = "cluster"
+	Namespace Enclosure = "namespace"
+)
+
+// IsBeside reports whether two targets are in the same enclosure of that kind.
+func (d Deployment) IsBeside(other Deployment, in Enclosure) bool {
+	return d.Within[in] != "" && d.Within[in] == other.Within[in]
 }
 
 // DeploymentOf reads an environment's revision.
@@ -69,13 +84,18 @@ func (d Deployment) NewKey(org, project, address string) Key {
 	return Key{Kind: EnvironmentKind, Org: org, Project: project, Name: id, Address: address}
 }
 
-// Continues reports whether the deployment is a new release of an earlier one with the same address:
-// a provisioner may have been added or removed, but none has given way to another.
-func (d Deployment) Continues(earlier Deployment) bool {
+// Continues reports whether the deployment is a new release of an environment with the same address:
+// a provisioner may have been added or removed, but none has given way to another, even by way of none.
+func (d Deployment) Continues(e Environment) bool {
+	var earlier []string
+	for _, r := range e.Standing {
+		release, _ := DeploymentOf(r)
+		earlier = append(earlier, release.States...)
+	}
 	within := func(some, all []string) bool {
 		return !slices.ContainsFunc(some, func(state string) bool { return !slices.Contains(all, state) })
 	}
-	return within(d.States, earlier.States) || within(earlier.States, d.States)
+	return within(d.States, earlier) || within(earlier, d.States)
 }
 
 // Live returns the revision that is live under an environment's key.

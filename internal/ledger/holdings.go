@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 )
 
 // Environment is an environment that is live.
@@ -14,6 +15,8 @@ type Environment struct {
 	Deployment
 	// Standing are its revisions since it was made, oldest first. One may be a teardown that has not ended.
 	Standing []Revision
+	// Recalled are the releases that came after the live one, and were rolled back.
+	Recalled []Revision
 }
 
 // Environments returns those that are live, in the order of their ids.
@@ -40,9 +43,28 @@ func EnvironmentAt(ctx context.Context, book Book, key Key) (e Environment, isLi
 	history, err := book.History(ctx, key)
 	e.Key, e.Standing = key, SinceTeardown(history)
 	if e.Live, isLive = Live(history); isLive {
+		since := history[slices.IndexFunc(history, func(r Revision) bool { return r.ID == e.Live.ID }):]
+		e.Recalled = slices.DeleteFunc(slices.Clone(since), func(r Revision) bool { return !r.Recalled })
 		e.Deployment, err = DeploymentOf(e.Live)
 	}
 	return e, isLive, err
+}
+
+// Lifetime says when the environment expires, if ever, given when its live release ended. A rollback
+// neither shortens its time nor makes it any less a production one.
+func (e Environment) Lifetime(deployed time.Time) (expires *time.Time, production bool) {
+	end, forever, production := deployed.Add(e.TTL), e.TTL == 0, e.Production
+	for _, r := range e.Recalled {
+		d, _ := DeploymentOf(r)
+		forever, production = forever || d.TTL == 0, production || d.Production
+		if later := r.Created.Add(d.TTL); later.After(end) {
+			end = later
+		}
+	}
+	if forever {
+		return nil, production
+	}
+	return &end, production
 }
 
 // KeyFor returns the key of the environment that a deployment continues, or else of a new one.
@@ -60,7 +82,7 @@ func KeyFor(ctx context.Context, book Book, d Deployment, org, project, address 
 			return Key{}, err
 		case isLive && slices.Equal(environment.States, d.States):
 			return entry.Key, nil
-		case isLive && d.Continues(environment.Deployment):
+		case isLive && d.Continues(environment):
 			continued = append(continued, entry.Key)
 		}
 	}
@@ -111,15 +133,4 @@ func (e Environment) Uses(history []Revision) bool {
 			return r.Run == own.Run && r.Status != Undone && !r.Destroy && (err != nil || d.Includes(r.Step))
 		})
 	})
-}
-
-// Sharers returns the ids of the other environments that use a key, given its history. Under a key that
-// is no provisioner's, each service has objects of its own.
-func (e Environment) Sharers(all []Environment, history []Revision, provisions bool) (ids []string) {
-	for _, other := range all {
-		if other.Key != e.Key && (provisions || other.Service == e.Service) && other.Uses(history) {
-			ids = append(ids, other.Key.Name)
-		}
-	}
-	return ids
 }

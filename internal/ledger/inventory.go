@@ -9,15 +9,22 @@ import (
 type Resource struct {
 	Address string `json:"address"`
 	// Own says that a stage with an environment created it. Only such an object goes with that environment.
-	Own       bool `json:"own"`
-	HoldsData bool `json:"holdsData,omitempty"`
+	Own       bool      `json:"own"`
+	HoldsData bool      `json:"holdsData,omitempty"`
+	Encloses  Enclosure `json:"-"`
 }
 
 // Inventory adds up the revisions of a key's history that stand.
 func Inventory(history []Revision) []Resource {
-	present := map[string]Resource{}
+	present, vouched := map[string]Resource{}, map[string]Resource{}
 	for _, r := range history {
 		if r.Status == Undone {
+			// It went back to the last good revision, which may have what a failed run had deleted.
+			for _, c := range r.Changes {
+				if resource, had := vouched[c.Address]; had {
+					present[c.Address] = resource
+				}
+			}
 			continue
 		}
 		// A move may take the address that another leaves.
@@ -30,7 +37,7 @@ func Inventory(history []Revision) []Resource {
 			if c.MovedFrom != "" {
 				from = c.MovedFrom
 			}
-			resource := Resource{Address: c.Address, Own: present[from].Own && !c.Imported, HoldsData: c.HoldsData}
+			resource := Resource{Address: c.Address, Own: present[from].Own && !c.Imported, HoldsData: c.HoldsData, Encloses: c.Encloses}
 			if c.Action == Create && !c.Drifted {
 				resource.Own = r.Environment != ""
 			}
@@ -41,6 +48,14 @@ func Inventory(history []Revision) []Resource {
 		maps.Copy(present, next)
 		if r.Destroy && r.Succeeded && !r.Targeted {
 			clear(present)
+		}
+		if r.Status == Good || r.Destroy && r.Succeeded {
+			maps.DeleteFunc(vouched, func(address string, _ Resource) bool { return r.covers(address) })
+			for address, resource := range present {
+				if r.covers(address) {
+					vouched[address] = resource
+				}
+			}
 		}
 	}
 	var resources []Resource

@@ -33,6 +33,10 @@ func TestInventoryAndOutlookAgreeWithWhatHappens(t *testing.T) {
 						t.Fatalf("seed %d: the rollback did %+v; foreseen was %+v%s", seed, change, outlook.Changes, story)
 					}
 				}
+				// It may also have taken back some of what an earlier failed run left, and records none of that.
+				if slices.ContainsFunc(s.history, func(r Revision) bool { return r.Status == Pending && !r.Destroy }) {
+					break
+				}
 			}
 			var listed []string
 			for _, resource := range Inventory(s.history) {
@@ -65,6 +69,10 @@ func TestInventoryOwnsOnlyWhatAnEnvironmentCreated(t *testing.T) {
 		"never made":          {[]Revision{in("pr", Change{Address: "a", Action: Create, Unmade: true})}, nil},
 		"imported anew":       {[]Revision{made, in("pr", Change{Address: "a", Action: Keep, Imported: true})}, []Resource{{Address: "a"}}},
 		"forgotten":           {[]Revision{made, in("pr", Change{Address: "a", Action: Forget})}, nil},
+		"deleted by a failed run, and restored with a later one": {
+			[]Revision{made, {Status: Pending, Changes: []Change{{Address: "a", Action: Delete}}}, {Status: Undone, Changes: made.Changes}},
+			[]Resource{{Address: "a", Own: true}},
+		},
 		"swapped with another's": {
 			[]Revision{made, in("pr", Change{Address: "b", Action: Keep, MovedFrom: "a"}, Change{Address: "a", Action: Keep, MovedFrom: "b"})},
 			[]Resource{{Address: "a"}, {Address: "b", Own: true}},

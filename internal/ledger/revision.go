@@ -34,6 +34,8 @@ type Revision struct {
 	Environment string `json:"environment,omitempty"`
 	// Succeeded says that the step made all its changes. Only such a revision becomes good.
 	Succeeded bool `json:"succeeded,omitempty"`
+	// Recalled marks an environment's revision that was good until it was undone.
+	Recalled bool `json:"recalled,omitempty"`
 	// Destroy marks a teardown, which has no undo and ends the history of what it covers.
 	Destroy bool `json:"destroy,omitempty"`
 	// Targeted says that the revision speaks only for the addresses in Covers, not for all.
@@ -47,6 +49,11 @@ type Revision struct {
 	State int `json:"state,omitempty"`
 	// Config is the step's own record of how to apply this revision again, with secrets as references.
 	Config json.RawMessage `json:"config"`
+}
+
+// Stands reports whether the revision made changes, other than by a teardown, that are still in place.
+func (r Revision) Stands() bool {
+	return r.Status != Undone && !r.Destroy && slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.Unmade })
 }
 
 func (r Revision) covers(address string) bool {
@@ -79,6 +86,8 @@ type Change struct {
 	Unmade bool `json:"unmade,omitempty"`
 	// HoldsData marks a type whose deletion loses data.
 	HoldsData bool `json:"holdsData,omitempty"`
+	// Encloses is set for what others may deploy into, and is a key of Deployment.Within.
+	Encloses Enclosure `json:"encloses,omitempty"`
 	// PreventDestroy marks an object that its configuration forbids deleting.
 	PreventDestroy bool `json:"preventDestroy,omitempty"`
 }
@@ -131,6 +140,12 @@ func LastApplied(history []Revision) (Revision, bool) {
 		}
 	}
 	return Revision{}, false
+}
+
+// DestroyedSince reports whether another run has begun a teardown under a revision's key after it.
+func DestroyedSince(history []Revision, r Revision) bool {
+	at := slices.IndexFunc(history, func(other Revision) bool { return other.ID == r.ID })
+	return !r.Destroy && slices.ContainsFunc(history[at+1:], func(later Revision) bool { return later.Destroy && later.Status != Undone && later.Run != r.Run })
 }
 
 // Undoable returns the keys under which the given steps recorded something that still stands,

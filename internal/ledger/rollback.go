@@ -43,9 +43,14 @@ type Restore struct {
 type OvertakenError struct {
 	Key   Key
 	Later string
+	// Destroyed says that the later run did so by a destroy.
+	Destroyed bool
 }
 
 func (e *OvertakenError) Error() string {
+	if e.Destroyed {
+		return fmt.Sprintf("run %s has since destroyed the same things under %s, and a destroy has no undo; deploy anew", e.Later, e.Key)
+	}
 	return fmt.Sprintf("run %s has since changed the same things under %s; undo that run first", e.Later, e.Key)
 }
 
@@ -71,7 +76,7 @@ func PlanRollback(history []Revision, run string) (Rollback, error) {
 	}
 	rollback.Effects = sumEffects(own, rollback.Guard)
 	if later, found := overtaker(history[start:], run, rollback.Effects); found {
-		return Rollback{}, &OvertakenError{later.Key, later.Run}
+		return Rollback{}, &OvertakenError{later.Key, later.Run, later.Destroy}
 	}
 
 	targets := map[string][]string{}

@@ -250,6 +250,12 @@ func (p *Project) HasTarget(environment, infrastructure string) bool {
 		(infrastructure == "" || slices.Contains(identifiers(p.infrastructuresOf(environment)), infrastructure))
 }
 
+// IsProduction reports whether an environment of that identifier is defined, and every such one has the type Production.
+func (p *Project) IsProduction(environment string) bool {
+	namesakes := slices.DeleteFunc(p.ofKind(kindEnvironment), func(e *Entity) bool { return e.Identifier != environment })
+	return len(namesakes) > 0 && !slices.ContainsFunc(namesakes, func(e *Entity) bool { return e.field("type") != Production })
+}
+
 func identifiers(entities []*Entity) []string {
 	var names []string
 	for _, e := range entities {

@@ -30,9 +30,8 @@ type Infrastructure struct {
 	OptionalKeyFields [][]string
 	// Late are keys of the spec that reach Hosts and the steps as typed, for those to evaluate.
 	Late []string
-	// Locate, if set, says where env.Target is, without reaching it. The text is for people, holds no
-	// credential, and is the same for as long as the target is. It tells environments apart.
-	Locate func(ctx context.Context, env *Env) (string, error)
+	// Locate, if set, says where env.Target is, without reaching it.
+	Locate func(ctx context.Context, env *Env) (Location, error)
 	// Hosts, if set, lists the hosts of env.Target, before the stage's first step.
 	Hosts func(ctx context.Context, env *Env) ([]Instance, error)
 	// Defaults are the values, which may be expressions, of keys of the spec that are left out.

@@ -26,6 +26,13 @@ type Keeper struct {
 	Teardown func(ctx context.Context, env *Env, key ledger.Key) (Outcome, error)
 }
 
+// Location is where a target is. It holds no credential, and is the same for as long as the target is.
+type Location struct {
+	// Address is for people, and tells environments apart.
+	Address string
+	Within  map[ledger.Enclosure]string
+}
+
 // Difference is one way in which what is live differs from a release. It has no sensitive value.
 type Difference struct {
 	Address string `json:"address"`

@@ -65,11 +65,6 @@ func (s *Store) MarkGood(ctx context.Context, run, stage string) error {
 		run, stage, string(ledger.Good), string(ledger.Pending))
 }
 
-// MarkUndoneWithStage marks a stage's revisions of that name as undone.
-func (s *Store) MarkUndoneWithStage(ctx context.Context, run, stage, name string) error {
-	return s.exec(ctx, `UPDATE revisions SET status = $3 WHERE run = $1 AND stage = $2 AND id LIKE $4`, run, stage, string(ledger.Undone), "%/"+name)
-}
-
 func scanState(s *Store) func(Rows) (ledger.StateVersion, error) {
 	return unsealed[ledger.StateVersion](s, "state", nil)
 }

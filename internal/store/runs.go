@@ -45,8 +45,9 @@ type Definition struct {
 // Teardown is what a run is to remove.
 type Teardown struct {
 	Environment ledger.Key `json:"environment"`
-	// Newest is the id of the environment's last deployment when that was asked for.
+	// Newest and Live are the ids of the environment's last deployment, and its last good one, when that was asked for.
 	Newest string `json:"newest"`
+	Live   string `json:"live"`
 	Parts  []Part `json:"parts"`
 }
 

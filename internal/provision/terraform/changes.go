@@ -69,7 +69,7 @@ func (p *plan) read(printed []byte, guarded []string) (sensitive []string, err e
 }
 
 func changeOf(resource *tfjson.ResourceChange) ledger.Change {
-	change := ledger.Change{Address: resource.Address, Imported: resource.Change.Importing != nil, HoldsData: holdsData(resource.Type)}
+	change := ledger.Change{Address: resource.Address, Imported: resource.Change.Importing != nil, HoldsData: holdsData(resource.Type), Encloses: encloses(resource.Type)}
 	if resource.PreviousAddress != resource.Address {
 		change.MovedFrom = resource.PreviousAddress
 	}

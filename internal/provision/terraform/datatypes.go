@@ -3,6 +3,8 @@ package terraform
 import (
 	"slices"
 	"strings"
+
+	"github.com/berth-cd/berth/internal/ledger"
 )
 
 // dataTypes are the resource types whose deletion loses data. docs/rollback.md lists them.
@@ -56,4 +58,14 @@ func holdsData(resourceType string) bool {
 		}
 	}
 	return false
+}
+
+func encloses(resourceType string) ledger.Enclosure {
+	switch {
+	case strings.TrimSuffix(resourceType, "_v1") == "kubernetes_namespace":
+		return ledger.Namespace
+	case slices.Contains(dataTypes["Kubernetes clusters"], resourceType):
+		return ledger.Cluster
+	}
+	return ""
 }

@@ -12,17 +12,20 @@ import (
 	"github.com/berth-cd/berth/internal/step"
 )
 
-func locate(ctx context.Context, env *step.Env) (string, error) {
+func locate(ctx context.Context, env *step.Env) (step.Location, error) {
 	spec, err := specOf(env)
 	if err != nil {
-		return "", err
+		return step.Location{}, err
 	}
 	config, err := spec.configWithoutLogin(ctx, env)
 	if err != nil {
-		return "", err
+		return step.Location{}, err
 	}
 	server, err := cluster.Server(config)
-	return fmt.Sprintf("release %s in namespace %s of %s", spec.ReleaseName, spec.Namespace, server), err
+	return step.Location{
+		Address: fmt.Sprintf("release %s in namespace %s of %s", spec.ReleaseName, spec.Namespace, server),
+		Within:  map[ledger.Enclosure]string{ledger.Cluster: server, ledger.Namespace: server + " " + spec.Namespace},
+	}, err
 }
 
 // configWithoutLogin reads none of a connector's secrets.

@@ -24,7 +24,7 @@ func TestLocateNeedsNoLogin(t *testing.T) {
 		"auth": {"type": "ServiceAccount", "spec": {"serviceAccountTokenRef": "token"}}}}}`}
 	target := &step.Target{InfrastructureSpec: must(json.Marshal(Spec{ConnectorRef: "c", Namespace: "shop", ReleaseName: "web"}))}
 	got, err := locate(t.Context(), &step.Env{Task: step.Task{Target: target}, Host: host})
-	if want := "release web in namespace shop of https://localhost/k8s"; got != want || err != nil {
+	if want := "release web in namespace shop of https://localhost/k8s"; got.Address != want || err != nil {
 		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }
