@@ -9,13 +9,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/engine"
 	"github.com/berth-cd/berth/internal/flow"
 	"github.com/berth-cd/berth/internal/ledger"
-	"github.com/berth-cd/berth/internal/spec"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/store"
 )
@@ -74,11 +72,13 @@ type PlanSubject struct {
 	// DestroysData are the addresses whose data no rollback could bring back.
 	DestroysData []string `json:"destroysData,omitempty"`
 	// Asks are the reasons for which the step would wait for a person.
-	Asks     []ledger.Concern `json:"asks,omitempty"`
-	Diff     string           `json:"diff,omitempty"`
-	Pending  string           `json:"pending,omitempty"`
-	Denials  []string         `json:"denials,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"`
+	Asks    []ledger.Concern `json:"asks,omitempty"`
+	Diff    string           `json:"diff,omitempty"`
+	Pending string           `json:"pending,omitempty"`
+	// Rough says that the run's changes may be quite other than these, for the reason in Pending.
+	Rough    bool     `json:"rough,omitempty"`
+	Denials  []string `json:"denials,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Plan previews a pipeline, and changes nothing. What the tools say meanwhile goes to log.
@@ -99,7 +99,6 @@ func (a *App) Plan(ctx context.Context, request Request, log io.Writer) (Plan, S
 	}
 	plan := Plan{Pipeline: definition.Pipeline.Identifier, Passes: true, Steps: []PlanStep{}, Diagnostics: append(diag.List{}, start.Faults...)}
 	root := flow.Build(foresight.Pipeline)
-	var revisions []ledger.Revision
 	for _, node := range root.Steps() {
 		sight, reached := foresight.Steps[node.Path]
 		if node.IsGate() && !reached {
@@ -107,22 +106,14 @@ func (a *App) Plan(ctx context.Context, request Request, log io.Writer) (Plan, S
 		}
 		planned := planStep(node, sight, reached)
 		plan.Steps, plan.Passes = append(plan.Steps, planned), plan.Passes && planned.Status != Denied && planned.Status != Faulty
-		for _, forecast := range sight.Forecasts {
-			revision := forecast.Revision
-			revision.ID, revision.Run, revision.Status, revision.Created = rand.Text(), foresight.ID, ledger.Pending, time.Now()
-			if revision.Step = a.applier(foresight, root, node); revision.Step != "" {
-				for _, applied := range foresight.Steps[revision.Step].Forecasts {
-					revision.Guard = revision.Guard.With(applied.Guard)
-				}
-				revisions = append(revisions, revision)
-			}
-		}
 	}
-	began := func(path string) bool {
-		return slices.ContainsFunc(plan.Steps, func(s PlanStep) bool { return s.Status != PassedOver && strings.HasPrefix(s.Path+"/", path+"/") })
+	if plan.Rollback, err = a.foreseeRollback(ctx, foresight, root, plan.Steps); err != nil {
+		return Plan{}, start, errors.New(foresight.Mask(err.Error()))
 	}
-	plan.Rollback, err = a.previewRollback(ctx, foresight.Pipeline, undoSteps(root, began), revisions, true)
-	return plan, start, err
+	shown := func(text string) string {
+		return strings.ReplaceAll(foresight.Mask(text), step.Placeholder, "("+Unknown+")")
+	}
+	return rewriteTexts(plan, shown), start, nil
 }
 
 // openOrBorrow opens the data or, if there is none, some that leave erases, since looking must not create any.
@@ -143,39 +134,15 @@ func (a *App) openOrBorrow(ctx context.Context) (leave func(), err error) {
 	}, nil
 }
 
-// applier returns the path of the step that would carry out what a step foresees: itself or, for one that
-// only plans, the next with the same subject that can be undone.
-func (a *App) applier(foresight engine.Foresight, root, node *flow.Node) string {
-	traits := a.Catalog.Steps[node.Type].Traits
-	if traits.Undo != "" || traits.Subject == "" {
-		return node.Path
-	}
-	subjects := map[string]string{}
-	for _, stage := range spec.AllStages(foresight.Pipeline.Stages) {
-		for _, s := range stage.Forward() {
-			subjects[s.Path] = s.Spec.Get(traits.Subject).String()
-		}
-	}
-	steps := root.Steps()
-	for _, later := range steps[slices.Index(steps, node)+1:] {
-		sight, reached := foresight.Steps[later.Path]
-		own := slices.ContainsFunc(sight.Forecasts, func(f step.Forecast) bool { return !f.Idle })
-		if reached && !own && a.Catalog.Steps[later.Type].Undo != "" && subjects[later.Path] == subjects[node.Path] {
-			return later.Path
-		}
-	}
-	return ""
-}
-
 func planStep(node *flow.Node, sight engine.Sight, reached bool) PlanStep {
 	planned := PlanStep{Path: node.Path, Type: node.Type, Status: Unchanged, Conditional: sight.Maybe, Target: sight.Target}
 	if node.IsGate() {
 		planned.Path, planned.Type = node.Parent.Path, cmp.Or(node.Parent.Type, node.Type)
 	}
-	var changes, pending, denied bool
+	var changes, rough, denied bool
 	for _, forecast := range sight.Forecasts {
 		planned.Subjects = append(planned.Subjects, planSubject(forecast))
-		changes, pending = changes || len(forecast.Changes) > 0, pending || forecast.Pending != ""
+		changes, rough = changes || len(forecast.Changes) > 0, rough || isRough(forecast)
 		denied = denied || len(forecast.Denials) > 0
 	}
 	switch {
@@ -183,25 +150,26 @@ func planStep(node *flow.Node, sight engine.Sight, reached bool) PlanStep {
 		planned.Status = PassedOver
 	case sight.Error != "":
 		planned.Status, planned.Reason = Faulty, sight.Error
+	case denied:
+		planned.Status = Denied
 	case sight.Awaits != "":
 		planned.Status, planned.Reason = Undecided, sight.Awaits
 	case !sight.Previewed:
 		planned.Status = Unseen
-	case denied:
-		planned.Status = Denied
+	case rough || slices.ContainsFunc(sight.Target, func(m Mapping) bool { return m.Unknown }):
+		planned.Status = Undecided
 	case changes:
 		planned.Status = Changes
-	case pending || slices.ContainsFunc(sight.Target, func(m Mapping) bool { return m.Unknown }):
-		planned.Status = Undecided
 	}
 	return planned
 }
 
+func isRough(f step.Forecast) bool { return f.Rough || f.Pending != "" && len(f.Changes) == 0 }
+
 func planSubject(forecast step.Forecast) PlanSubject {
-	worded := strings.NewReplacer(step.Placeholder, "("+Unknown+")")
 	subject := PlanSubject{
 		Name: forecast.Key.String(), Kind: forecast.Key.Kind, Changes: append([]ledger.Change{}, forecast.Changes...),
-		Asks: forecast.Guard.Review(forecast.Changes), Diff: worded.Replace(forecast.Diff), Pending: worded.Replace(forecast.Pending),
+		Asks: forecast.Guard.Review(forecast.Changes), Diff: forecast.Diff, Pending: forecast.Pending, Rough: isRough(forecast),
 		Denials: forecast.Denials, Warnings: forecast.Warnings,
 	}
 	for _, c := range forecast.Changes {

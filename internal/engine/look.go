@@ -31,6 +31,8 @@ type look struct {
 	logMu sync.Mutex
 	draft draft
 	calls int
+	// undecided are the paths of the nodes whose conditions or loops a preview cannot tell.
+	undecided map[string]bool
 }
 
 // looking does work with a look, and leaves nothing of it behind. Its error is masked.

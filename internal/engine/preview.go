@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/flow"
+	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/scope"
 	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/spec"
@@ -16,7 +17,7 @@ import (
 	"github.com/berth-cd/berth/internal/store"
 )
 
-// Foresight is what a run would do. Its texts are masked.
+// Foresight is what a run would do. Nothing in it is masked, so that names which would mask alike stay apart.
 type Foresight struct {
 	// ID is the run that the revisions in it name.
 	ID string
@@ -24,6 +25,8 @@ type Foresight struct {
 	Pipeline *spec.Pipeline
 	// Steps are by path. One that is not there would be skipped.
 	Steps map[string]Sight
+	// Mask must be applied to every text that is shown.
+	Mask func(string) string
 }
 
 // Sight is what one step would do.
@@ -33,7 +36,7 @@ type Sight struct {
 	Forecasts []step.Forecast
 	// Target is set for a stage's infrastructure.
 	Target []Mapping
-	// Awaits is set if the step needs something that only the run can tell.
+	// Awaits is set if the step needs something that only the run can tell. Any forecasts are then rough.
 	Awaits string
 	// Maybe says that the step is under a condition which only the run can decide.
 	Maybe bool
@@ -45,8 +48,11 @@ type previewer struct {
 	*look
 	driver *driver
 	sights map[string]Sight
-	// undecided are the paths of the nodes whose conditions are unknown.
-	undecided map[string]bool
+	// changers are the paths of the steps that would change a key, and blind those that might change a subject.
+	changers map[ledger.Key]string
+	blind    map[string]string
+	// provisioned says that a provisioner has had its turn.
+	provisioned bool
 }
 
 // Preview says what a run would do, and changes nothing. The pins are of the Git refs that have been read.
@@ -61,15 +67,12 @@ func (e *Engine) Preview(ctx context.Context, definition store.Definition, pins 
 			Engine: l.Engine, definition: definition, identity: scope.Run{ID: l.id}, hider: l.hider, lease: l.lease, shared: l.shared,
 			nodes: map[string]store.Node{}, state: flow.State{}, shape: shapeOf(definition), look: l, foreseen: map[string]any{},
 		}
-		p := &previewer{l, d, map[string]Sight{}, map[string]bool{}}
+		l.undecided = map[string]bool{}
+		p := &previewer{look: l, driver: d, sights: map[string]Sight{}, changers: map[ledger.Key]string{}, blind: map[string]string{}}
 		if err := p.walk(ctx); err != nil {
 			return err
 		}
-		// A later step may have been the first to know a value for a secret.
-		for path, sight := range p.sights {
-			p.sights[path] = sight.masked(l.hider.Mask)
-		}
-		foresight = Foresight{l.id, d.shape.pipeline, p.sights}
+		foresight = Foresight{l.id, d.shape.pipeline, p.sights, l.hider.Mask}
 		return nil
 	})
 	return foresight, err
@@ -109,7 +112,7 @@ func (p *previewer) visit(ctx context.Context, call flow.Call) (flow.Report, err
 			report.Skip, err = p.passGate(h)
 		case h.node.Type == flow.InfrastructureType:
 			sight.Previewed = true
-			sight.Target, err = h.previewTarget(ctx)
+			sight.Target, err = p.previewTarget(ctx, h)
 		default:
 			sight, err = p.previewStep(ctx, h)
 		}
@@ -124,7 +127,11 @@ func (p *previewer) visit(ctx context.Context, call flow.Call) (flow.Report, err
 	for above := h.node; above != nil; above = above.Parent {
 		sight.Maybe = sight.Maybe || p.undecided[above.Path]
 	}
+	if h.node.Type == flow.LoopType && err != nil {
+		p.undecided[h.node.Parent.Path] = true
+	}
 	if !h.node.IsGate() || err != nil {
+		p.follow(h, sight)
 		p.sights[call.Path] = sight
 	}
 	return report, h.breakdown.Err()
@@ -155,7 +162,7 @@ func (p *previewer) passGate(h *host) (skip bool, err error) {
 
 func (p *previewer) previewStep(ctx context.Context, h *host) (Sight, error) {
 	definition := p.Catalog.Steps[h.place.step.Type]
-	if !definition.CanPreview() {
+	if p.provisioned = p.provisioned || definition.Provisioner; !definition.CanPreview() {
 		return Sight{}, nil
 	}
 	sight := Sight{Previewed: true}
@@ -170,7 +177,8 @@ func (p *previewer) previewStep(ctx context.Context, h *host) (Sight, error) {
 		defer cancel()
 	}
 	preview, err := definition.Preview(ctx, h.envFor(task, lookingHost{h, p.look, h.keeper}))
-	if guessed := h.guessed.Load(); guessed != nil && err != nil {
+	guessed := h.guessed.Load()
+	if guessed != nil && err != nil {
 		return sight, *guessed
 	} else if err != nil {
 		return sight, err
@@ -178,11 +186,21 @@ func (p *previewer) previewStep(ctx context.Context, h *host) (Sight, error) {
 	if err := h.Hide(ctx, sensitiveTexts(step.Outcome{Outputs: preview.Outputs, Sensitive: preview.Sensitive})...); err != nil {
 		return sight, err
 	}
-	if sight.Forecasts = preview.Forecasts; preview.Outputs != nil {
-		outputs := replaceAt(preview.Outputs, preview.Sensitive, func(value any) any { return expr.Sensitive{Value: value} })
-		p.driver.foreseen[h.path] = withUnknowns(outputs, preview.Unknown)
+	if sight.Forecasts = preview.Forecasts; guessed != nil {
+		// A template can branch on a placeholder, or mangle it, so that nothing of it is left to see.
+		for i := range sight.Forecasts {
+			sight.Forecasts[i].Doubt(afterProvisioning + awaited(*guessed))
+		}
+		return sight, *guessed
+	}
+	if preview.Outputs != nil {
+		p.driver.foreseen[h.path] = withUnknowns(withSensitive(preview.Outputs, preview.Sensitive), preview.Unknown)
 	}
 	return sight, nil
+}
+
+func withSensitive(outputs map[string]any, paths [][]string) map[string]any {
+	return replaceAt(outputs, paths, func(value any) any { return expr.Sensitive{Value: value} })
 }
 
 // withUnknowns makes unknown what is at each path or, if that leads through more than maps, what is above it.
@@ -199,7 +217,7 @@ func withUnknowns(outputs map[string]any, paths [][]string) map[string]any {
 }
 
 // previewTarget returns the stage's target as far as it is known, and finds its hosts if it can.
-func (h *host) previewTarget(ctx context.Context) ([]Mapping, error) {
+func (p *previewer) previewTarget(ctx context.Context, h *host) ([]Mapping, error) {
 	r := h.resolution()
 	_, resolved := r.InfrastructureSpec()
 	if err := r.finish(); err != nil {
@@ -213,27 +231,9 @@ func (h *host) previewTarget(ctx context.Context) ([]Mapping, error) {
 	if err := h.findHosts(ctx, &outcome); err != nil {
 		return mappings, err
 	}
+	// A provisioner may yet add hosts to those that a search finds now.
+	if !p.provisioned {
+		p.driver.foreseen[h.path] = withSensitive(outcome.Outputs, outcome.Sensitive)
+	}
 	return append(mappings, hostsMapping(outcome)), nil
-}
-
-func (s Sight) masked(mask func(string) string) Sight {
-	each := func(texts []string) {
-		for i, text := range texts {
-			texts[i] = mask(text)
-		}
-	}
-	s.Awaits, s.Error = mask(s.Awaits), mask(s.Error)
-	for i := range s.Target {
-		s.Target[i].Value = mask(s.Target[i].Value)
-	}
-	for i := range s.Forecasts {
-		f := &s.Forecasts[i]
-		f.Diff, f.Pending = mask(f.Diff), mask(f.Pending)
-		each(f.Denials)
-		each(f.Warnings)
-		for i := range f.Changes {
-			f.Changes[i].Address, f.Changes[i].MovedFrom = mask(f.Changes[i].Address), mask(f.Changes[i].MovedFrom)
-		}
-	}
-	return s
 }

@@ -175,6 +175,10 @@ func (h *host) progress(path string) scope.Progress {
 	if node.Record.Status != "" {
 		progress.Status = harnessStatus(node.Record)
 	}
+	if h.driver.foreseen != nil && h.driver.look.mayNotRun(h.shape.nodes[path], h.node) {
+		progress.Status, progress.Outputs = expr.Unknown{}, expr.Unknown{}
+		return progress
+	}
 	if node.Record.Status != flow.Succeeded {
 		return progress
 	}

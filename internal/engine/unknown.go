@@ -2,9 +2,11 @@ package engine
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-cd/berth/internal/spec"
 	"github.com/berth-cd/berth/internal/step"
 	"github.com/berth-cd/berth/internal/tree"
 )
@@ -24,6 +26,9 @@ func awaited(err error) string {
 	return "it needs a value that only the run can tell"
 }
 
+// askedInput is the expression that the compiler writes for an input that the run asks for.
+var askedInput = regexp.MustCompile(`<\+[^<>]*\.` + spec.AskedName + `\[("[^"]*")\]>`)
+
 // await finishes a resolution and, if any of its trees is not known, says what that waits for. Only a preview meets such trees.
 func (r *resolution) await(trees ...*tree.Node) error {
 	if err := r.finish(); err != nil {
@@ -35,7 +40,7 @@ func (r *resolution) await(trees ...*tree.Node) error {
 			continue
 		}
 		n.Rewrite(func(leaf *tree.Node) *tree.Node {
-			value := leaf.Text
+			value := askedInput.ReplaceAllString(leaf.Text, "the execution input $1")
 			if leaf.Block && leaf.At.Line == 0 {
 				value = "a value in " + leaf.At.File
 			} else if !isShort(leaf) {

@@ -16,6 +16,8 @@ import (
 // withheld are the built-in functions that reach beyond a policy's input.
 var withheld = []string{"http.send", "net.lookup_ip_addr", "opa.runtime"}
 
+const noRules = "these policies have no rule named deny, violation or warn, so they allow everything; add one"
+
 func capabilities() *ast.Capabilities {
 	allowed := ast.CapabilitiesForThisVersion()
 	allowed.Builtins = slices.DeleteFunc(allowed.Builtins, func(b *ast.Builtin) bool { return slices.Contains(withheld, b.Name) })
@@ -45,7 +47,7 @@ func Compile(files source.Tree, paths []string, at diag.Pos) (*Set, diag.List) {
 		return nil, faults
 	}
 	if len(set.rules) == 0 {
-		faults.Warnf(at, diag.Invalid, "these policies have no rule named deny, violation or warn, so they allow everything; add one")
+		faults.Warnf(at, diag.Invalid, noRules)
 	}
 	data := readData(found.data, set.compiler, &faults)
 	if faults.HasErrors() {

@@ -11,6 +11,9 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/berth-cd/berth/internal/diag"
 )
 
 // Set is policies that were compiled together. It is safe for concurrent use.
@@ -38,17 +41,21 @@ func (s *Set) Evaluate(ctx context.Context, document []byte) (Verdict, error) {
 		return Verdict{}, fmt.Errorf("reading what the policies are to judge: %w", err)
 	}
 	var verdict Verdict
+	if len(s.rules) == 0 {
+		verdict.Warnings = []string{noRules}
+	}
+	var mishaps []topdown.Error
 	exceptions := map[string]any{}
 	for _, r := range s.rules {
 		if _, asked := exceptions[r.packageName()]; !asked {
-			if exceptions[r.packageName()], err = s.value(ctx, r.pkg, "exception", input); err != nil {
+			if exceptions[r.packageName()], err = s.value(ctx, r.pkg, "exception", input, &mishaps); err != nil {
 				return Verdict{}, err
 			}
 		}
 		if r.isExcepted(exceptions[r.packageName()]) {
 			continue
 		}
-		value, err := s.value(ctx, r.pkg, r.name, input)
+		value, err := s.value(ctx, r.pkg, r.name, input, &mishaps)
 		if err != nil {
 			return Verdict{}, err
 		}
@@ -60,13 +67,26 @@ func (s *Set) Evaluate(ctx context.Context, document []byte) (Verdict, error) {
 			*list = append(*list, r.packageName()+": "+r.message(item))
 		}
 	}
-	return verdict.With(Verdict{}), nil
+	return verdict.With(Verdict{Warnings: warningsOf(mishaps)}), nil
+}
+
+// warningsOf words the first error of each call of a built-in function. OPA takes such a call for
+// undefined, and policies written for Conftest rely on that, so it cannot be a denial.
+func warningsOf(mishaps []topdown.Error) (warnings []string) {
+	seen := map[diag.Pos]bool{}
+	for _, mishap := range mishaps {
+		if at := posOf(mishap.Location, diag.Pos{File: "policies"}); !seen[at] {
+			seen[at] = true
+			warnings = append(warnings, fmt.Sprintf("%s: %s; the call counts as undefined, so its rule may have let this pass", at, mishap.Message))
+		}
+	}
+	return warnings
 }
 
 // value is nil for a rule that is undefined.
-func (s *Set) value(ctx context.Context, pkg ast.Ref, name string, input ast.Value) (any, error) {
+func (s *Set) value(ctx context.Context, pkg ast.Ref, name string, input ast.Value, mishaps *[]topdown.Error) (any, error) {
 	query := ast.NewBody(ast.NewExpr(ast.ArrayTerm(ast.NewTerm(pkg.Append(ast.StringTerm(name))))))
-	results, err := rego.New(rego.ParsedQuery(query), rego.Compiler(s.compiler), rego.Store(s.data), rego.ParsedInput(input)).Eval(ctx)
+	results, err := rego.New(rego.ParsedQuery(query), rego.Compiler(s.compiler), rego.Store(s.data), rego.ParsedInput(input), rego.BuiltinErrorList(mishaps)).Eval(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("the policies were stopped: %w", ctx.Err())

@@ -92,6 +92,19 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestWhatPassesByMistakeIsWarnedOf(t *testing.T) {
+	for rules, want := range map[string]string{
+		`deny contains "big" if { some size in input.sizes; to_number(size) > 1 }`: "p/main.rego:2:53: to_number: ",
+		`Deny contains "typo"`: "allow everything",
+	} {
+		set, _ := compile(t, inMain(rules), "p")
+		got, err := set.Evaluate(t.Context(), []byte(`{"sizes": ["L", "XL"]}`))
+		if err != nil || len(got.Denials) > 0 || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], want) {
+			t.Errorf("%s: %v, %v", rules, got, err)
+		}
+	}
+}
+
 func TestFaults(t *testing.T) {
 	for _, c := range []struct {
 		project     files

@@ -82,5 +82,5 @@ func (v Verdict) Enforce(env *step.Env, subject string) error {
 	if len(shown) > most {
 		shown = append(slices.Clone(shown[:most]), fmt.Sprintf("and %d more, which the log has", len(shown)-most))
 	}
-	return step.Fail(step.PolicyEvaluation, "policies deny %s: %s", subject, strings.Join(shown, "; "))
+	return step.Fail(step.PolicyEvaluation, "policies deny %s: %s", subject, oneLine(strings.Join(shown, "; ")))
 }

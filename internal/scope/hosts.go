@@ -31,7 +31,7 @@ func (v stageView) hostList() (map[string]any, error) {
 	for _, path := range slices.Backward(paths) {
 		switch outputs, listed := v.Progress(path).Outputs.(map[string]any); {
 		case v.Progress(path).Outputs == nil:
-		case v.Run == nil || !listed:
+		case !listed || v.Run == nil && outputs[step.HostsOutput] == nil:
 			return nil, errHostsUnknown
 		default:
 			return outputs, nil

@@ -33,9 +33,19 @@ type Forecast struct {
 	Diff string `json:"diff,omitempty"`
 	// Pending, if set, says why the changes cannot be known yet, or only roughly.
 	Pending string `json:"pending,omitempty"`
+	// Rough says that the run's changes may be quite other than these, for the reason in Pending.
+	Rough bool `json:"rough,omitempty"`
 	// Denials and Warnings are what policies, or the step itself, have against the change. A denial would fail the step.
 	Denials  []string `json:"denials,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Doubt makes the forecast a rough one, and puts the reason before any others.
+func (f *Forecast) Doubt(why string) {
+	if f.Pending != "" {
+		why += "; " + f.Pending
+	}
+	f.Pending, f.Rough = why, true
 }
 
 // CanPreview reports whether the type has a Preview function.

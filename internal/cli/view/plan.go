@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -51,7 +50,8 @@ func Plan(w io.Writer, plan app.Plan) {
 	Rollback(w, plan.Rollback)
 	fmt.Fprintln(w)
 	for _, n := range notesOf(plan) {
-		fmt.Fprintln(w, style.Paint(n.colour, n.text))
+		// The further lines of a policy's message must not pass for Berth's own.
+		fmt.Fprintln(w, style.Paint(n.colour, strings.ReplaceAll(n.text, "\n", "\n    ")))
 	}
 	fmt.Fprintln(w, style.Paint(terminal.Bold, "Plan of "+plan.Pipeline+": "+totalOf(plan)+". Nothing was changed."))
 }
@@ -92,6 +92,16 @@ func counts(changes []ledger.Change) string {
 	return fmt.Sprintf("%d to add, %d to change, %d to destroy", add, change, destroy)
 }
 
+const underCondition = "under a condition that only the run can decide"
+
+// doubtOf words the status of a step that is not known, which provisioning is not always to blame for.
+func doubtOf(s app.PlanStep) string {
+	if len(s.Subjects) == 0 || slices.ContainsFunc(s.Subjects, func(subject app.PlanSubject) bool { return strings.Contains(subject.Pending, app.Unknown) }) {
+		return app.Unknown
+	}
+	return "not known"
+}
+
 // verdictOf sums up a step in a few words.
 func verdictOf(s app.PlanStep) string {
 	verdict := string(s.Status)
@@ -101,8 +111,11 @@ func verdictOf(s app.PlanStep) string {
 	case app.Denied:
 		verdict = "denied by policy; " + counts(changesOf(s))
 	case app.Undecided:
-		if verdict = app.Unknown; s.Reason != "" {
+		if verdict = doubtOf(s); s.Reason != "" {
 			verdict += ", as " + s.Reason
+		}
+		if changes := changesOf(s); len(changes) > 0 {
+			verdict += "; at a guess, " + counts(changes)
 		}
 	case app.Unseen:
 		verdict = "would run; it has no preview"
@@ -116,26 +129,36 @@ func verdictOf(s app.PlanStep) string {
 		}
 	}
 	if s.Conditional && s.Status != app.PassedOver {
-		verdict += "; under a condition that only the run can decide"
+		verdict += "; " + underCondition
 	}
 	return verdict
 }
 
+// totalOf counts no rough change, as that may be made up, or be an earlier step's again.
 func totalOf(plan app.Plan) string {
 	var changes []ledger.Change
-	tally := map[app.PlanStatus]int{}
+	tally := map[string]int{}
 	for _, s := range plan.Steps {
-		if changes = append(changes, changesOf(s)...); s.Type != flow.InfrastructureType || s.Status == app.Faulty {
-			tally[s.Status]++
+		for _, subject := range s.Subjects {
+			if !subject.Rough {
+				changes = append(changes, subject.Changes...)
+			}
+		}
+		switch {
+		case s.Status == app.Undecided && s.Type != flow.InfrastructureType:
+			tally[doubtOf(s)]++
+		case s.Status == app.Changes && s.Conditional:
+			tally["that may not run"]++
+		case s.Status == app.Unseen:
+			tally["with no preview"]++
+		default:
+			tally[string(s.Status)]++
 		}
 	}
 	total := counts(changes)
-	for _, part := range []struct {
-		status app.PlanStatus
-		words  string
-	}{{app.Undecided, app.Unknown}, {app.Unseen, "with no preview"}, {app.Denied, "denied"}, {app.Faulty, "failed"}} {
-		if tally[part.status] > 0 {
-			total += "; " + count(tally[part.status], "step") + " " + part.words
+	for _, words := range []string{"that may not run", app.Unknown, "not known", "with no preview", string(app.Denied), string(app.Faulty)} {
+		if tally[words] > 0 {
+			total += "; " + count(tally[words], "step") + " " + words
 		}
 	}
 	return total
@@ -151,14 +174,18 @@ func notesOf(plan app.Plan) (notes []note) {
 	}
 	for _, s := range plan.Steps {
 		for _, subject := range s.Subjects {
+			destroys, waits := "Destroys", "Will"
+			if subject.Rough {
+				destroys, waits = "May destroy", "May"
+			}
 			for _, denial := range subject.Denials {
 				add(terminal.Red, "Denied: %s: %s", subject.Name, denial)
 			}
 			for _, address := range subject.DestroysData {
-				add(terminal.Red, "Destroys data, and so cannot be undone: %s in %s", address, subject.Name)
+				add(terminal.Red, "%s data, and so cannot be undone: %s in %s", destroys, address, subject.Name)
 			}
 			for _, concern := range subject.Asks {
-				add(terminal.Yellow, "Will wait for consent: %s", concern)
+				add(terminal.Yellow, "%s wait for consent: %s", waits, concern)
 			}
 			for _, warning := range subject.Warnings {
 				add(terminal.Yellow, "Warning: %s: %s", subject.Name, warning)
@@ -166,54 +193,4 @@ func notesOf(plan app.Plan) (notes []note) {
 		}
 	}
 	return notes
-}
-
-// Rollback shows what a rollback would do.
-func Rollback(w io.Writer, preview app.RollbackPreview) {
-	style := terminal.StyleOf(w)
-	fmt.Fprintln(w, style.Paint(terminal.Bold, "What a rollback would do:"))
-	for line := range strings.Lines(indent(rollbackText(preview), "  ")) {
-		colour := planColour(line)
-		if strings.HasPrefix(strings.TrimSpace(line), "!") {
-			colour = terminal.Red
-		}
-		fmt.Fprint(w, style.Paint(colour, line))
-	}
-}
-
-var signs = map[ledger.Action]string{ledger.Create: "+", ledger.Update: "~", ledger.Replace: "-/+", ledger.Delete: "-"}
-
-func rollbackText(preview app.RollbackPreview) string {
-	var text strings.Builder
-	for _, s := range preview.Steps {
-		fmt.Fprintf(&text, "run %s (%s)\n", s.Path, s.Type)
-	}
-	if len(preview.Steps) == 0 {
-		text.WriteString("Nothing: there are no rollback steps.\n")
-	}
-	for _, subject := range preview.Subjects {
-		fmt.Fprintf(&text, "%s %s", subject.Kind, subject.Name)
-		switch {
-		case subject.Stays != "":
-			fmt.Fprintf(&text, " stays changed: %s\n", subject.Stays)
-		case subject.ReturnsTo != "":
-			fmt.Fprintf(&text, " returns to the release of run %s\n", subject.ReturnsTo)
-		default:
-			text.WriteString(" has no earlier release, so only this run's changes are undone\n")
-		}
-		for _, c := range subject.Changes {
-			action := string(c.Action)
-			if c.Action == ledger.Keep {
-				action = "move back"
-			}
-			fmt.Fprintf(&text, "  %s %s %s\n", cmp.Or(signs[c.Action], "~"), action, c.Address)
-		}
-		for _, concern := range subject.Asks {
-			fmt.Fprintf(&text, "  ? asks first: %s\n", concern)
-		}
-		for _, concern := range subject.Stranded {
-			fmt.Fprintf(&text, "  ! cannot be undone: %s\n", concern)
-		}
-	}
-	return text.String()
 }

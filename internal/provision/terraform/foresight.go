@@ -133,7 +133,7 @@ func knownParts(value any, path []string) (paths [][]string) {
 
 // doubt says why the plan is only a rough one. No output of such a plan counts as known.
 func (f *foresight) doubt(why string) {
-	f.Forecast.Pending, f.Settled = why, false
+	f.Forecast.Pending, f.Forecast.Rough, f.Settled = why, true, false
 	for name := range f.Outputs {
 		f.Outputs[name] = step.Placeholder
 	}

@@ -16,7 +16,7 @@ func (a application) previewFromPlan(ctx context.Context) (step.Preview, error) 
 		return step.Preview{}, err
 	}
 	if !slices.ContainsFunc(plans, func(p ledger.Plan) bool { return a.isOwn(p.Key) && p.Destroy == a.destroy }) {
-		f := previewing{common: a.spec.common, destroy: a.destroy}.pending(a.env, config{Name: a.spec.ProvisionerIdentifier}, afterProvisioning("its plan could not be previewed"))
+		f := previewing{common: a.spec.common, destroy: a.destroy}.pending(a.env, config{Name: a.spec.ProvisionerIdentifier}, "the step that makes its plan was not previewed")
 		return step.Preview{Forecasts: []step.Forecast{f.Forecast}}, f.note(ctx, a.env, true)
 	}
 	if plans, err = a.findPlans(ctx); err != nil {
