@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -232,8 +233,15 @@ func (p *previewer) previewTarget(ctx context.Context, h *host) ([]Mapping, erro
 		return mappings, err
 	}
 	// A provisioner may yet add hosts to those that a search finds now.
-	if !p.provisioned {
-		p.driver.foreseen[h.path] = withSensitive(outcome.Outputs, outcome.Sensitive)
+	if mappings = append(mappings, hostsMapping(outcome)); p.provisioned {
+		return mappings, nil
 	}
-	return append(mappings, hostsMapping(outcome)), nil
+	// Expressions read outputs as they come back from JSON.
+	var outputs map[string]any
+	encoded, err := json.Marshal(outcome.Outputs)
+	if err == nil {
+		err = step.Unmarshal(encoded, &outputs)
+	}
+	p.driver.foreseen[h.path] = withSensitive(outputs, outcome.Sensitive)
+	return mappings, err
 }
