@@ -94,7 +94,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestWhatPassesByMistakeIsWarnedOf(t *testing.T) {
 	for rules, want := range map[string]string{
-		`deny contains "big" if { some size in input.sizes; to_number(size) > 1 }`: "p/main.rego:2:53: to_number: ",
+		`deny contains "big" if { some size in input.sizes; to_number(size) > 1 }`: "p/main.rego:2:52: to_number: ",
 		`Deny contains "typo"`: "allow everything",
 	} {
 		set, _ := compile(t, inMain(rules), "p")
