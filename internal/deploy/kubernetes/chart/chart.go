@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"hash"
 	"os"
 	"path"
 	"path/filepath"
@@ -44,7 +43,7 @@ func (h *Helm) Lay(ctx context.Context, files source.Tree, folder string, flags 
 	}
 	content := sha256.New()
 	for _, each := range folders {
-		if err := copyFolder(files, each, root, content); err != nil {
+		if err := h.copyFolder(files, each, root, content); err != nil {
 			return nil, fmt.Errorf("reading the chart: %w", err)
 		}
 	}
@@ -59,30 +58,6 @@ func (h *Helm) Lay(ctx context.Context, files source.Tree, folder string, flags 
 		err = fmt.Errorf("%s is a library chart, which cannot be deployed; name a chart that uses it", c.Name)
 	}
 	return c, err
-}
-
-// copyFolder follows symbolic links, and also writes all that it copies to a digest.
-func copyFolder(files source.Tree, folder, root string, digest hash.Hash) error {
-	names, err := source.Files(files, folder)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		content, err := files.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(digest, "%q %d\n%s", name, len(content), content)
-		copied := filepath.Join(root, name)
-		if err := os.MkdirAll(filepath.Dir(copied), 0o700); err != nil {
-			return err
-		}
-		// Any of them may be a post-renderer.
-		if err := os.WriteFile(copied, content, 0o700); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // complete fetches a chart's dependencies, if it lacks any, once a run under the given name.
