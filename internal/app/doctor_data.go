@@ -37,7 +37,7 @@ func (a *App) checkData(ctx context.Context) (checks []Check, leave func(), err 
 	limited, cancel := context.WithTimeout(ctx, step.ProbeTimeout)
 	defer cancel()
 	exists, unreachable := a.data.HasData(limited)
-	switch unusable := errors.Join(unreachable, checkWritable(string(own.Home))); {
+	switch unusable := errors.Join(unreachable, checkWritable(string(own.Home), "set BERTH_HOME to a folder that you can write to")); {
 	case unusable != nil:
 		add("store", unusable, "")
 	case exists:
@@ -67,13 +67,16 @@ func (a *App) checkData(ctx context.Context) (checks []Check, leave func(), err 
 }
 
 // checkWritable checks a folder or, if it is yet to be made, the nearest one above it.
-func checkWritable(dir string) error {
+func checkWritable(dir, fix string) error {
 	err := unix.Access(dir+"/.", unix.W_OK|unix.X_OK)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir):
-		return checkWritable(filepath.Dir(dir))
-	case err != nil:
-		return fmt.Errorf("cannot write to %s: %w; set BERTH_HOME to a folder that you can write to", dir, err)
+	if errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		if target, err := os.Readlink(dir); err == nil {
+			return fmt.Errorf("%s is a link to %s, which does not exist; mend the link, or %s", dir, target, fix)
+		}
+		return checkWritable(filepath.Dir(dir), fix)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w; %s", dir, err, fix)
 	}
 	return nil
 }
@@ -91,7 +94,7 @@ func (a *App) checkUnusedKey() (string, error) {
 	}
 	_, err := secret.ReadKeyFile(a.keys.File)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "the first run creates it, in " + a.keys.File, nil
+		return "the first run creates it, in " + a.keys.File, checkWritable(a.keys.File, "set BERTH_KEY to a long random text, and keep it")
 	}
 	return "is in " + a.keys.File, err
 }

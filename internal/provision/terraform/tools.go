@@ -8,7 +8,6 @@ import (
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/proc"
 	"github.com/berth-cd/berth/internal/provision/terraform/terragrunt"
-	"github.com/berth-cd/berth/internal/source"
 	"github.com/berth-cd/berth/internal/step"
 )
 
@@ -51,7 +50,8 @@ func neededTools(ctx context.Context, env *step.Env, piece step.Piece) (needs []
 		return nil
 	}
 	if step.Known(shared.Binary) {
-		needs = append(needs, toolNamed(likelyTool(ctx, env, piece.Project, shared, f)).Need())
+		module := localModuleOf(piece.Project, f)
+		needs = append(needs, module.need(likelyTool(ctx, env, module, shared, f)))
 	}
 	if slices.ContainsFunc(TerragruntSteps(), func(d step.Definition) bool { return d.Type == piece.Type }) {
 		needs = append(needs, terragruntTool.Need(), step.Bash.Need())
@@ -60,16 +60,9 @@ func neededTools(ctx context.Context, env *step.Env, piece step.Piece) (needs []
 }
 
 // likelyTool is chooseTool short of a run, and so without the lock file of a module in Git.
-func likelyTool(ctx context.Context, env *step.Env, project source.Tree, shared common, f fields) string {
+func likelyTool(ctx context.Context, env *step.Env, module localModule, shared common, f fields) string {
 	if asked := askedTool(shared.Binary); asked != "" {
 		return asked
-	}
-	var files source.Tree
-	var dir string
-	if f.ConfigFiles != nil {
-		if dir, _ = f.dir(); f.ConfigFiles.Store.Type == source.ProjectStore {
-			files = project
-		}
 	}
 	entries, _ := entriesNamed(ctx, env, cmp.Or(shared.ProvisionerIdentifier, env.Place.Origin("").Name()))
 	for _, entry := range entries {
@@ -78,8 +71,8 @@ func likelyTool(ctx context.Context, env *step.Env, project source.Tree, shared 
 		}
 	}
 	var named []string
-	if files != nil && f.ModuleConfig != nil {
-		named = terragrunt.NamedBinaries(files, dir, f.ModuleConfig.TerragruntRunType == runAll)
+	if module.isUnit {
+		named = terragrunt.NamedBinaries(module.files, module.dir, module.isTree)
 	}
-	return append(named, defaultTool(files, dir))[0]
+	return append(named, defaultTool(module.files, module.dir))[0]
 }
