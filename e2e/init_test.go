@@ -36,7 +36,7 @@ func TestInit(t *testing.T) {
 func TestInitExample(t *testing.T) {
 	e := newExample(t, "site")
 	e.must(os.RemoveAll(e.project))
-	e.inOrder(e.run(0, goRun+"init --example -C examples/site"), "berth.yaml", "berth run -C examples/site", "berth run --var release=bad")
+	e.inOrder(e.run(0, goRun+"init --example -C examples/site"), "needs Go", "berth.yaml", "berth run -C examples/site", "berth run --var release=bad")
 	written := contents(t, e.project)
 	readme := written["README.md"]
 	if !strings.Contains(readme, "\nberth run\nberth run --var release=bad\n") || strings.Contains(readme, "go run") || strings.Contains(readme, "examples/") || strings.Contains(readme, "repository") {

@@ -99,22 +99,25 @@ func (d *drafter) choose(role, flag, given string, all []step.Candidate) (step.C
 	likely := slices.DeleteFunc(slices.Clone(all), func(c step.Candidate) bool { return c.Unlikely })
 	choices, at := append(labels(all), None), -1
 	obvious := None
-	if len(likely) > 0 {
-		obvious = labels(likely)[0]
+	var environments []string
+	if len(likely) == 1 {
+		obvious, environments = labels(likely)[0], environmentsAround(likely[0], all)
 	}
+	isPlain := len(likely) < 2 && environments == nil
+	listed := strings.TrimRight(Indent("  ", choices...), "\n")
 	switch {
 	case given == None:
 	case given != "":
-		if at = slices.IndexFunc(all, func(c step.Candidate) bool { return c.Path == path.Clean(given) }); at < 0 {
+		if at = named(all, path.Clean(given)); at < 0 {
 			return step.Candidate{}, fmt.Errorf("%s: found no %s in %q; give a path from the project's folder, one of: %s", flag, role, given, strings.Join(choices, ", "))
 		}
 	case len(all) == 0:
 		d.notef("Found no %s.", role)
-	case len(all) == 1 && len(likely) == 1:
+	case len(all) == 1 && len(likely) == 1 && isPlain:
 		at = 0
 	case d.Ask != nil:
 		question := Question{Text: "Which is the " + role + "?", Choices: choices}
-		if len(likely) < 2 {
+		if isPlain {
 			question.Default = obvious
 		}
 		answer, err := d.Ask(question)
@@ -123,17 +126,36 @@ func (d *drafter) choose(role, flag, given string, all []step.Candidate) (step.C
 		}
 		at = slices.Index(labels(all), answer)
 	case len(likely) > 1:
-		return step.Candidate{}, fmt.Errorf("several folders could be the %s; choose one with %s PATH:\n%s", role, flag, strings.TrimRight(Indent("  ", choices...), "\n"))
+		return step.Candidate{}, fmt.Errorf("several folders could be the %s; choose one with %s PATH:\n%s", role, flag, listed)
+	case !isPlain:
+		return step.Candidate{}, fmt.Errorf("the %s has what look like several environments (%s); choose one, or all, with %s PATH:\n%s", role, diag.Names(environments), flag, listed)
 	default:
 		at = slices.Index(labels(all), obvious)
-		others := slices.DeleteFunc(labels(all), func(label string) bool { return label == obvious })
-		d.notef("Assumed that the %s is not %s; %s chooses.", role, diag.Names(others), flag)
+		others := filter(all, func(c step.Candidate) bool { return at < 0 || c.Path != all[at].Path && !overlap(c, all[at]) })
+		if len(others) > 0 {
+			d.notef("Assumed that the %s is not %s; %s chooses.", role, diag.Names(labels(others)), flag)
+		}
 	}
 	if at < 0 {
 		return step.Candidate{}, nil
 	}
 	d.notef("The %s is %s.", role, choices[at])
+	d.Notes = append(d.Notes, all[at].Notes...)
 	return all[at], nil
+}
+
+// named returns the index of the candidate in a folder, or else of the one beneath it that holds all others there, or -1.
+func named(all []step.Candidate, dir string) int {
+	if at := slices.IndexFunc(all, func(c step.Candidate) bool { return c.Path == dir }); at >= 0 {
+		return at
+	}
+	at := slices.IndexFunc(all, func(c step.Candidate) bool { return Within(c.Path, dir) })
+	if slices.ContainsFunc(all, func(c step.Candidate) bool {
+		return Within(c.Path, dir) && c.Path != all[at].Path && !overlap(c, all[at])
+	}) {
+		return -1
+	}
+	return at
 }
 
 func (d *drafter) refuseUnknownFields() error {

@@ -23,6 +23,7 @@ var outsideCheckout = strings.NewReplacer(
 // Example drafts the README's first example.
 func Example() (draft Draft, err error) {
 	const top = "site"
+	draft.Notes = []string{"The example needs Go and bash on the PATH: its scripts build a small server."}
 	err = fs.WalkDir(examples.Site, top, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

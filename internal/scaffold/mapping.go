@@ -132,6 +132,11 @@ type mapping struct {
 	output
 }
 
+// genericNames say too little of what they are of: a network's name is not a chart's.
+var genericNames = strings.Fields(`address affinity annotations args arn command config count data description enabled endpoint
+	env host hosts id image ingress ip key kind labels metadata name path port ports replicas resources secret secrets service
+	size status tag tags tolerations type url value values version volumes`)
+
 // mappings pairs only what is plain: an output with the whole path of one key or, if its name has
 // several words, with the end of one. No key gets two, or lies beneath another that gets one.
 func (d *drafter) mappings() (found []mapping) {
@@ -139,6 +144,9 @@ func (d *drafter) mappings() (found []mapping) {
 	slices.SortFunc(values, slices.Compare)
 	values = slices.CompactFunc(values, slices.Equal)
 	for _, o := range d.outputs() {
+		if slices.Contains(genericNames, strings.ToLower(o.last)) {
+			continue
+		}
 		keys := filter(values, func(keys []string) bool { return bare(keys...) == bare(o.last) })
 		if len(keys) == 0 && strings.ContainsAny(o.last, "_-") {
 			keys = filter(values, func(keys []string) bool { return bare(keys[len(keys)-1]) == bare(o.last) })

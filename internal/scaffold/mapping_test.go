@@ -18,9 +18,10 @@ func TestOnlyPlainMatchesAreMapped(t *testing.T) {
 		{"db_host db_port", "db.port db.host db.host", "db:|  host: <+provisioner.db_host>|  port: <+provisioner.db_port>|"},
 		{"a_x_y b_x_y", "a.x.y b.x.y", `a:|  x:|    "y": <+provisioner.a_x_y>|b:|  x:|    "y": <+provisioner.b_x_y>|`},
 		{"net.vpc-id", "aws.vpcId", `aws:|  vpcId: <+provisioner.net["vpc-id"]>|`},
-		{"port", "service.port", ""},
+		{"bucket", "backup.bucket", ""},
 		{"db_host", "a.dbHost b.dbHost", ""},
-		{"a.url b.url", "url", ""},
+		{"a.bucket b.bucket", "bucket", ""},
+		{"name tags Image bucket", "name tags image bucket", "bucket: <+provisioner.bucket>|"},
 		{"db db_host", "db db.host", ""},
 	} {
 		d := drafter{provisioning: &step.Provisioning{Outputs: paths(c.outputs)}, application: &step.Application{Values: paths(c.values)}}

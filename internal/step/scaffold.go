@@ -19,7 +19,11 @@ type Candidate struct {
 	// What is as in "a Helm chart".
 	What string
 	// Unlikely says that it is taken only if it is asked for.
-	Unlikely     bool
+	Unlikely bool
+	// Members are the paths of the units or files that it takes in, where another candidate may have some of them.
+	Members []string
+	// Notes are told if it is chosen.
+	Notes        []string
 	Provisioning *Provisioning
 	Application  *Application
 }

@@ -9,7 +9,7 @@ import (
 // FindSources is the step.Finder of manifests and overlays.
 func FindSources(s step.Survey) (found []step.Candidate) {
 	for _, f := range service.FindManifests(s) {
-		found = append(found, step.Candidate{Path: f.Path, What: f.What, Unlikely: f.Unlikely, Application: &step.Application{
+		found = append(found, step.Candidate{Path: f.Path, What: f.What, Unlikely: f.Unlikely, Members: f.Members, Notes: f.Notes, Application: &step.Application{
 			Deployment: deploymentType, Step: "K8sRollingDeploy", Service: f.Service, Values: f.Values,
 			Infrastructure: infra.Type().Type, Fields: infra.Fields(f.Namespace),
 		}})

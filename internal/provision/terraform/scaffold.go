@@ -79,7 +79,10 @@ func unitCandidates(s step.Survey, units []string) (found []step.Candidate) {
 					treeOf[unit] = dir
 				}
 				if !slices.ContainsFunc(found, func(c step.Candidate) bool { return c.Path == dir }) {
-					found = append(found, step.Candidate{Path: dir, What: "a Terragrunt tree", Provisioning: provisionUnits(s, dir, members, runAll)})
+					found = append(found, step.Candidate{
+						Path: dir, What: "a Terragrunt tree", Members: members, Provisioning: provisionUnits(s, dir, members, runAll),
+						Notes: []string{"It applies the units " + strings.Join(members, ", ") + "."},
+					})
 				}
 			}
 			if dir == "." {
@@ -91,7 +94,8 @@ func unitCandidates(s step.Survey, units []string) (found []step.Candidate) {
 	}
 	for _, unit := range units {
 		found = append(found, step.Candidate{
-			Path: unit, What: "a Terragrunt unit", Unlikely: joined[treeOf[unit]], Provisioning: provisionUnits(s, unit, []string{unit}, "RunModule"),
+			Path: unit, What: "a Terragrunt unit", Unlikely: joined[treeOf[unit]], Members: []string{unit},
+			Provisioning: provisionUnits(s, unit, []string{unit}, "RunModule"),
 		})
 	}
 	return found

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"encoding/json"
 	"maps"
 	"path"
 	"regexp"
@@ -25,8 +24,10 @@ type Found struct {
 	Unlikely         bool
 	// Namespace is the one that it names, if it does.
 	Namespace string
-	// Values are the paths of the keys that it reads.
+	// Values are the paths of the keys that it reads, less those whose default is a map or a list.
 	Values [][]string
+	// Members and Notes are those of a step.Candidate.
+	Members, Notes []string
 
 	store       string
 	valuesPaths []string
@@ -50,7 +51,7 @@ func FindCharts(s step.Survey) (found []Found) {
 	for _, dir := range charts {
 		isPart := slices.ContainsFunc(charts, func(other string) bool { return scaffold.Within(dir, path.Join(other, "charts")) })
 		if definition, _ := chart.ReadDefinition(s.Files, dir); !isPart && definition.Type != "library" {
-			found = append(found, Found{Path: dir, Type: Chart, What: "a Helm chart", store: scaffold.Path(dir), Values: valueKeys(s, path.Join(dir, chart.ValuesFile))})
+			found = append(found, Found{Path: dir, Type: Chart, What: "a Helm chart", store: scaffold.Path(dir), Values: valueKeys(s, path.Join(dir, chart.ValuesFile), nil)})
 		}
 	}
 	return found
@@ -62,18 +63,25 @@ func foldersWith(s step.Survey, names ...string) []string {
 	})
 }
 
-// valueKeys returns the paths of a values file's leaves. The check of the new project reports a broken file.
-func valueKeys(s step.Survey, file string) (keys [][]string) {
+// valueKeys adds the paths of a values file's scalars to keys, and takes out those of its maps and lists,
+// whose shape an output is unlikely to have. The check of the new project reports a broken file.
+func valueKeys(s step.Survey, file string, keys [][]string) [][]string {
 	content, _ := s.Files.ReadFile(file)
 	values := manifest.Values{}
 	_ = values.Add(file, tree.CleanText(content))
 	var visit func(above []string, fields map[string]any)
 	visit = func(above []string, fields map[string]any) {
 		for key, value := range fields {
-			if nested, _ := value.(map[string]any); len(nested) > 0 {
-				visit(append(slices.Clone(above), key), nested)
-			} else if plainKey.MatchString(key) && !slices.ContainsFunc(above, func(key string) bool { return !plainKey.MatchString(key) }) {
-				keys = append(keys, append(slices.Clone(above), key))
+			if !plainKey.MatchString(key) {
+				continue
+			}
+			own := append(slices.Clone(above), key)
+			nested, isMap := value.(map[string]any)
+			if _, isList := value.([]any); isMap || isList {
+				keys = slices.DeleteFunc(keys, func(other []string) bool { return slices.Equal(other, own) })
+				visit(own, nested)
+			} else {
+				keys = append(keys, own)
 			}
 		}
 	}
@@ -81,65 +89,10 @@ func valueKeys(s step.Survey, file string) (keys [][]string) {
 	return keys
 }
 
-// FindManifests returns the overlays, and the folders of manifests that belong to no overlay or chart.
-func FindManifests(s step.Survey) []Found {
-	overlays, used := findOverlays(s)
-	used = append(used, foldersWith(s, "Chart.yaml")...)
-	objects, strangers := map[string][]string{}, map[string]bool{}
-	for dir, names := range s.Folders {
-		for _, name := range names {
-			file := path.Join(dir, name)
-			if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
-				continue
-			}
-			if isUsed := slices.ContainsFunc(used, func(by string) bool { return scaffold.Within(file, by) }); !isUsed && hasObjects(s, file) {
-				objects[dir] = append(objects[dir], file)
-			} else if isUsed || !strings.Contains(name, "values") {
-				strangers[dir] = true
-			}
-		}
-	}
-	found, whole := overlays, []string{}
-	for _, dir := range slices.Sorted(maps.Keys(objects)) {
-		if slices.ContainsFunc(whole, func(above string) bool { return scaffold.Within(dir, above) }) {
-			continue
-		}
-		// A store reads all that is beneath a folder, which at the top would be the new project too.
-		files := objects[dir]
-		f := Found{Path: dir, Type: Templates, What: "Kubernetes manifests", store: "{type: Harness, spec: {files: " + scaffold.Paths(files...) + "}}"}
-		if dir != "." && !slices.ContainsFunc(slices.Collect(maps.Keys(strangers)), func(other string) bool { return scaffold.Within(other, dir) }) {
-			whole, f.store = append(whole, dir), scaffold.Path(dir)
-			for other, more := range objects {
-				if other != dir && scaffold.Within(other, dir) {
-					files = slices.Concat(files, more)
-				}
-			}
-		}
-		f.addValues(s, files, slices.Contains(whole, dir))
-		found = append(found, f)
-	}
-	return found
-}
-
 var (
-	plainKey      = regexp.MustCompile(`^[\w./-]+$`)
-	valueUse      = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
-	objectVersion = regexp.MustCompile(`(?m)^(?:\{.*)?apiVersion: *["']?([\w./{-]+)`)
-	objectMeta    = regexp.MustCompile(`(?m)^(?:\{.*)?metadata:`)
-	// lookalikes are the groups of tools whose own files have the form of an object.
-	lookalikes = []string{"backstage.io", "skaffold", "kind.x-k8s.io", "eksctl.io", "k3d.io", "kustomize.config.k8s.io"}
+	plainKey = regexp.MustCompile(`^[\w./-]+$`)
+	valueUse = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
 )
-
-func hasObjects(s step.Survey, file string) bool {
-	content, _ := s.Files.ReadFile(file)
-	text := tree.CleanText(content)
-	var object struct{ APIVersion, Kind string }
-	if json.Unmarshal([]byte(text), &object) == nil {
-		return object.APIVersion != "" && object.Kind != ""
-	}
-	version := objectVersion.FindStringSubmatch(text)
-	return version != nil && objectMeta.MatchString(text) && !slices.Contains(lookalikes, path.Dir(version[1]))
-}
 
 // addValues finds the keys that templates read, and their values.yaml: in their folder, or else in the one above.
 func (f *Found) addValues(s step.Survey, templates []string, readsOwn bool) {
@@ -155,7 +108,7 @@ func (f *Found) addValues(s step.Survey, templates []string, readsOwn bool) {
 	f.What = "templates of Kubernetes manifests"
 	for _, dir := range []string{f.Path, path.Dir(f.Path)} {
 		if file := path.Join(dir, chart.ValuesFile); slices.Contains(s.Folders[dir], chart.ValuesFile) {
-			if f.Values = append(f.Values, valueKeys(s, file)...); dir != f.Path || !readsOwn {
+			if f.Values = valueKeys(s, file, f.Values); dir != f.Path || !readsOwn {
 				f.valuesPaths = []string{file}
 			}
 			return
