@@ -4,6 +4,7 @@ package catalog
 import (
 	"slices"
 
+	"github.com/berth-cd/berth/internal/connect/aws"
 	"github.com/berth-cd/berth/internal/connect/docker"
 	"github.com/berth-cd/berth/internal/connect/git"
 	"github.com/berth-cd/berth/internal/connect/helmrepo"
@@ -20,6 +21,7 @@ import (
 	"github.com/berth-cd/berth/internal/gate/customapproval"
 	"github.com/berth-cd/berth/internal/gate/ticket"
 	"github.com/berth-cd/berth/internal/gate/turn"
+	"github.com/berth-cd/berth/internal/provision/cloudformation"
 	"github.com/berth-cd/berth/internal/provision/script"
 	"github.com/berth-cd/berth/internal/provision/terraform"
 	"github.com/berth-cd/berth/internal/remote/winrm"
@@ -35,6 +37,7 @@ func New() step.Catalog {
 	steps := slices.Concat(
 		terraform.Steps(),
 		terraform.TerragruntSteps(),
+		cloudformation.Steps(),
 		script.Steps(),
 		kubernetes.Steps(),
 		helm.Steps(),
@@ -51,12 +54,12 @@ func New() step.Catalog {
 	deployments := []step.Deployment{custom.Deployment(), kubernetes.Deployment(), helm.Deployment()}
 	deployments = append(deployments, hosts.Deployments()...)
 	infrastructures := []step.Infrastructure{custom.Infrastructure(), infra.Type(), hosts.Infrastructure()}
-	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), hosts.Connector(), docker.Connector())
+	connectors := append(git.Connectors(), infra.Connector(), jira.Connector(), servicenow.Connector(), vault.Connector(), hosts.Connector(), docker.Connector(), aws.Connector())
 	connectors = append(connectors, helmrepo.Connectors()...)
 	credentials := []step.ConnectorType{sshkey.Credential(), winrm.Credential()}
 	connectors = append(connectors, artifactConnectors()...)
 
-	keepers := []step.Keeper{terraform.Keeper(), script.Keeper(), kubernetes.Keeper(), helm.Keeper()}
+	keepers := []step.Keeper{terraform.Keeper(), cloudformation.Keeper(), script.Keeper(), kubernetes.Keeper(), helm.Keeper()}
 
 	connectorName := func(c step.ConnectorType) string { return c.Type }
 	return step.Catalog{

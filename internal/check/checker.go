@@ -45,7 +45,10 @@ func (c *checker) Written(keys ...string) string { return c.resolved.Get(keys...
 
 func (c *checker) Setting() step.Setting {
 	r := c.resolver
-	return step.Setting{DeploymentType: r.Stage.DeploymentType, Repeated: r.Repeats(), InRollback: r.Step != nil && r.Stage.IsRollback(r.Step)}
+	return step.Setting{
+		DeploymentType: r.Stage.DeploymentType, Repeated: r.Repeats(), InRollback: r.Step != nil && r.Stage.IsRollback(r.Step),
+		Provisions: r.Step != nil && strings.HasPrefix(r.Step.Path, r.Stage.Path+"/provisioner/"),
+	}
 }
 
 func (c *checker) Faults() *diag.List { return &c.walk.Faults }

@@ -251,7 +251,9 @@ func (c *compiler) hasUnreadSteps(stage *Stage) bool {
 }
 
 func (c *compiler) undoneBy(undo *Step, stages []*Stage) []string {
-	key := c.catalog.Steps[undo.Type].Subject
+	subjectOf := func(s *Step) string {
+		return s.Spec.Get(strings.Split(c.catalog.Steps[s.Type].Subject, ".")...).String()
+	}
 	var paths []string
 	for _, stage := range stages {
 		for _, forward := range stage.Forward() {
@@ -259,7 +261,7 @@ func (c *compiler) undoneBy(undo *Step, stages []*Stage) []string {
 				continue
 			}
 			// Where an expression stands in the way, the undo step compares the values when it runs.
-			want, have := undo.Spec.Get(key).String(), forward.Spec.Get(key).String()
+			want, have := subjectOf(undo), subjectOf(forward)
 			if want == "" || want == have || expr.Contains(want) || expr.Contains(have) {
 				paths = append(paths, forward.Path)
 			}

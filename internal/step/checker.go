@@ -50,6 +50,8 @@ type Setting struct {
 	// Repeated says that a loop may give the step a host.
 	Repeated   bool
 	InRollback bool
+	// Provisions says that the step is one of those that provision the stage's target.
+	Provisions bool
 }
 
 // Files is a store as a Checker sees it.

@@ -44,7 +44,7 @@ type Traits struct {
 	AlsoForward bool
 	// UndoNeeds is a key of the spec without which the step has no undo.
 	UndoNeeds string
-	// Subject is the key of the spec that pairs an undo step with the steps it undoes.
+	// Subject is the dotted path in the spec of the key that pairs an undo step with the steps it undoes.
 	Subject string
 	// Deferred is a key of the spec that reaches the step as typed, for its undo to render.
 	Deferred string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/expr"
+	"github.com/berth-cd/berth/internal/ledger"
 )
 
 // Question asks a person for consent.
@@ -21,6 +22,15 @@ type Question struct {
 	Inputs []Input `json:"inputs,omitempty"`
 	// Untimed stops the step's clock: its timeout is for its work, and starts anew with the answer.
 	Untimed bool `json:"untimed,omitempty"`
+}
+
+// Consent is the question about a plan that gives concern. The subject is as in "The plan for net".
+func Consent(subject string, concerns []ledger.Concern, diff, digest string) *Question {
+	message := subject + " needs your consent:"
+	for _, concern := range concerns {
+		message += "\n- " + concern.String()
+	}
+	return &Question{Message: message, Details: diff, Digest: digest, Untimed: true}
 }
 
 // Input is a value that an approver supplies.

@@ -71,7 +71,7 @@ func (a application) applyRecorded(ctx context.Context, recorded ledger.Plan) (u
 		if err != nil {
 			return unitResult{}, err
 		}
-		return ask(question("The plan for "+saved.Key.String(), concerns, withWarnings(recorded.Diff, warnings), recorded.Digest), consent{saved, r.guard})
+		return ask(step.Consent("The plan for "+saved.Key.String(), concerns, withWarnings(recorded.Diff, warnings), recorded.Digest), consent{saved, r.guard})
 	}
 }
 

@@ -206,13 +206,5 @@ func (w *workdir) ask(ctx context.Context, p plan, subject string, concerns []le
 		return nil, saved, err
 	}
 	diff, err := w.diff(ctx, saved)
-	return question(subject, concerns, diff, saved.Digest), saved, err
-}
-
-func question(subject string, concerns []ledger.Concern, diff, digest string) *step.Question {
-	message := subject + " needs your consent:"
-	for _, concern := range concerns {
-		message += "\n- " + concern.String()
-	}
-	return &step.Question{Message: message, Details: diff, Digest: digest, Untimed: true}
+	return step.Consent(subject, concerns, diff, saved.Digest), saved, err
 }
