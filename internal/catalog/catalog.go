@@ -71,7 +71,7 @@ func New() step.Catalog {
 		Credentials:     byName(credentials, connectorName),
 		Keepers:         byName(keepers, func(k step.Keeper) string { return k.Kind }),
 		StateTools:      map[string]step.StateTool{terraform.Kind: terraform.StateTool()},
-		Finders:         []step.Finder{terraform.FindSources, helm.FindSources, kubernetes.FindSources},
+		Finders:         []step.Finder{terraform.FindSources, cloudformation.FindSources, helm.FindSources, kubernetes.FindSources},
 		Prerequisites:   []step.Prerequisites{script.Prerequisites(), git.Prerequisites(), terraform.Prerequisites(), kubernetes.Prerequisites(), hosts.Prerequisites()},
 		HeldKind:        terraform.Kind,
 	}

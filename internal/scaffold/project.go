@@ -105,6 +105,13 @@ func (d *drafter) write() error {
 
 // variables returns the YAML of the pipeline's variables, and of the provisioner's.
 func (d *drafter) variables() (declared, passed []string) {
+	declare := func(name string) {
+		d.Inputs = append(d.Inputs, name)
+		declared = append(declared, fmt.Sprintf("{name: %s, type: String, value: <+input>}", Quote(name)))
+	}
+	for _, name := range d.provisioning.Settings {
+		declare(name)
+	}
 	for _, input := range d.provisioning.Inputs {
 		name := identifier(input.Name)
 		for slices.Contains(d.Inputs, name) || slices.Contains(d.Secrets, name) {
@@ -115,8 +122,7 @@ func (d *drafter) variables() (declared, passed []string) {
 			passed = append(passed, fmt.Sprintf("{name: %s, type: Secret, value: %s}", Quote(input.Name), Quote(name)))
 			continue
 		}
-		d.Inputs = append(d.Inputs, name)
-		declared = append(declared, fmt.Sprintf("{name: %s, type: String, value: <+input>}", Quote(name)))
+		declare(name)
 		passed = append(passed, fmt.Sprintf("{name: %s, value: <+pipeline.variables.%s>}", Quote(input.Name), name))
 	}
 	return declared, passed

@@ -32,6 +32,8 @@ type Candidate struct {
 type Provisioning struct {
 	// Inputs are those that it must be given.
 	Inputs []Parameter
+	// Settings are variables of the pipeline that the Step reads by these names.
+	Settings []string
 	// Outputs are paths from <+provisioner>. With Open, there may be more.
 	Outputs [][]string
 	Open    bool

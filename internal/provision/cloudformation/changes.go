@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/berth-cd/berth/internal/diag"
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/provision/cloudformation/stack"
 )
@@ -104,6 +105,20 @@ func policyInput(name string, set stack.ChangeSet) ([]byte, error) {
 		changes = append(changes, types.Change{Type: types.ChangeTypeResource, ResourceChange: &c})
 	}
 	return json.Marshal(map[string]any{"StackName": name, "Changes": changes})
+}
+
+// retaining ends a summary with what outlasts its stack.
+func retaining(changes []ledger.Change) string {
+	var retained []string
+	for _, c := range changes {
+		if c.Action == ledger.Forget {
+			retained = append(retained, c.Address)
+		}
+	}
+	if retained == nil {
+		return ""
+	}
+	return "; left, by their DeletionPolicy: " + diag.Names(retained)
 }
 
 func summaryOf(name string, changes []ledger.Change) string {

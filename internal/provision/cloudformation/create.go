@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-cd/berth/internal/ledger"
 	"github.com/berth-cd/berth/internal/policy"
@@ -23,8 +24,7 @@ type creation struct {
 }
 
 func openCreation(ctx context.Context, env *step.Env, spec createSpec) (*creation, error) {
-	place := spec.Configuration.stackPlace
-	s, err := open(ctx, env, place, cmp.Or(spec.ProvisionerIdentifier, place.StackName))
+	s, err := open(ctx, env, spec.Configuration.stackPlace)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (c *creation) plan(ctx context.Context, memo consent) (r record, set stack.
 	if err != nil {
 		return record{}, set, err
 	}
-	r.Created = !live.IsUsable()
+	r.Identifier, r.Created, r.RoleBefore, r.ResolvedBefore = cmp.Or(c.spec.ProvisionerIdentifier, c.Name), !live.IsUsable(), live.Role, live.Resolved
 	set, err = c.propose(ctx, r.Wanted, r.Bucket, r.Created, nil)
 	r.ChangeSet, r.StackID = set.ID, cmp.Or(set.StackID, live.ID)
 	// An empty stack that was there before is somebody's, who may yet execute a change set of their own.
@@ -140,6 +140,9 @@ func (c *creation) noteWayBack(ctx context.Context, live stack.Stack, r *record)
 			return fmt.Errorf("reading the stack %s as it is, to be able to put it back: %w", c.Name, err)
 		}
 		r.Before = &good.Wanted
+		if wanted := r.Wanted.Template.String(); asReadBack(wanted) != wanted && strings.Contains(r.Before.Template.String(), "?") {
+			c.Logf("warning: CloudFormation gives a template back with ? for each character outside ASCII, and a rollback of this run would return to that")
+		}
 	}
 	_, _, err = c.route(ctx, "the template that a rollback would return to", good.Wanted, cmp.Or(r.Bucket, good.Bucket))
 	if err != nil && good.Wanted.URL != "" {
@@ -164,60 +167,4 @@ func (c *creation) abandon(ctx context.Context, r record) error {
 		return err
 	}
 	return c.Delete(ctx, live.ID, c.token("abandon"))
-}
-
-func (c *creation) execute(ctx context.Context, revision ledger.Revision) (step.Outcome, error) {
-	r, err := recordOf(ctx, c.env, revision)
-	if err == nil {
-		err = errors.Join(c.env.SaveEntry(ctx, ledger.Entry{Key: c.key, Protect: revision.Guard.Protect}), c.env.SaveRevision(ctx, revision))
-	}
-	if err != nil {
-		return step.Outcome{}, err
-	}
-	var live stack.Stack
-	if revision.Idle {
-		live, err = c.Describe(ctx, r.StackID)
-	} else {
-		live, err = c.executeSet(ctx, r.ChangeSet)
-	}
-	summary := summaryOf(c.Name, revision.Changes)
-	failure, failed := errors.AsType[*stack.Failure](err)
-	switch _, notBegun := errors.AsType[stack.NotBegun](err); {
-	case err == nil:
-		revision.Succeeded = true
-	// A change set that has vanished may have been executed first, if the call had come this far before.
-	case notBegun, errors.Is(err, stack.ErrStale) && !c.pickedUp:
-		revision.Status, err = ledger.Undone, errors.Join(err, c.abandon(ctx, r))
-	case live.Status == stack.Reverted && failed:
-		// CloudFormation has put it back itself.
-		revision.Status = ledger.Undone
-	case live.Status == stack.Stillborn && failed:
-		for i := 1; i < len(revision.Changes); i++ {
-			revision.Changes[i].Unmade = true
-		}
-	}
-	if failed && !r.Created && slices.Contains(c.spec.Configuration.SkipOnStackStatuses, string(failure.Status)) {
-		c.Logf("warning: %v, which skipOnStackStatuses lets pass", err)
-		summary, err = fmt.Sprintf("the update of the stack %s failed, and it is %s", c.Name, failure.Status), nil
-	}
-	if err := errors.Join(err, c.env.SaveRevision(ctx, revision)); err != nil {
-		return step.Outcome{}, err
-	}
-	return step.Outcome{Summary: summary, Outputs: outputsOf(live)}, nil
-}
-
-func (s *site) executeSet(ctx context.Context, id string) (stack.Stack, error) {
-	set, err := s.ChangeSet(ctx, id)
-	if err != nil {
-		return stack.Stack{}, err
-	}
-	return s.Execute(ctx, set, s.token("execute"))
-}
-
-func outputsOf(live stack.Stack) map[string]any {
-	outputs := map[string]any{}
-	for name, value := range live.Outputs {
-		outputs[name] = value
-	}
-	return outputs
 }

@@ -47,7 +47,7 @@ func (s *site) consentTo(what string, changes []ledger.Change, concerns []ledger
 	return nil
 }
 
-// removal is a stack to delete, and the keys under which Berth knows it.
+// removal is a stack to delete, and its keys in any project.
 type removal struct {
 	*site
 	place stackPlace
@@ -101,7 +101,7 @@ func (r *removal) run(ctx context.Context, review func([]ledger.Change) []ledger
 	if err := r.Delete(ctx, live.ID, r.token("delete")); err != nil {
 		return step.Outcome{}, err
 	}
-	return step.Outcome{Summary: "deleted the stack " + r.Name}, r.note(ctx, live, changes, true)
+	return step.Outcome{Summary: "deleted the stack " + r.Name + retaining(changes)}, r.note(ctx, live, changes, true)
 }
 
 func (r *removal) note(ctx context.Context, live stack.Stack, changes []ledger.Change, succeeded bool) (err error) {
@@ -122,7 +122,7 @@ func (r *removal) note(ctx context.Context, live stack.Stack, changes []ledger.C
 func removalOf(ctx context.Context, env *step.Env, spec deleteSpec) (*removal, error) {
 	wanted := spec.Configuration.Spec
 	if spec.Configuration.Type == inline {
-		s, err := open(ctx, env, wanted.stackPlace, wanted.StackName)
+		s, err := open(ctx, env, wanted.stackPlace)
 		if err != nil {
 			return nil, err
 		}

@@ -1,11 +1,14 @@
 package cloudformation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/berth-cd/berth/internal/connect/aws"
 	"github.com/berth-cd/berth/internal/expr"
@@ -35,9 +38,15 @@ func (s *site) gather(ctx context.Context, config stackConfiguration, live stack
 		return record{}, parsed, err
 	}
 	values, err := reveal(ctx, s.env, wanted.Parameters)
-	for name, value := range values {
-		if parsed.Parameters[name].NoEcho {
+	for name, parameter := range parsed.Parameters {
+		if value := cmp.Or(values[name], parameter.Default); parameter.NoEcho && value != "" {
 			g.hidden = append(g.hidden, value)
+		}
+	}
+	// A variable of the type Secret is not among the values that went into the spec.
+	for name, text := range wanted.Parameters {
+		if text.HasSecret() {
+			g.hidden = append(g.hidden, values[name])
 		}
 	}
 	r := record{stackPlace: config.stackPlace, Bucket: config.TemplateBucket, StackID: live.ID, Wanted: wanted, Hidden: g.hidden}
@@ -131,6 +140,16 @@ func (g *gatherer) tags(ctx context.Context, tags *stackTags, into *form) error 
 		return fmt.Errorf("the tags: %w", err)
 	}
 	return nil
+}
+
+// asReadBack is what CloudFormation makes of a text that it is asked for again.
+func asReadBack(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return '?'
+		}
+		return r
+	}, text)
 }
 
 // liveForm reads a stack back.

@@ -2,6 +2,7 @@ package cloudformation
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -23,14 +24,18 @@ func inherit(ctx context.Context, env *step.Env, name string) (*ledger.Revision,
 		if key := entry.Key; key.Kind != kind || key.Org != env.Place.Org || key.Project != env.Place.Project {
 			continue
 		}
-		if names = append(names, entry.Key.Name); entry.Key.Name != name {
-			continue
-		}
 		history, err := env.History(ctx, entry.Key)
 		if err != nil {
 			return nil, err
 		}
-		applied, stands := ledger.LastApplied(history)
+		applied, stands := ledger.LastApplied(slices.DeleteFunc(history, func(revision ledger.Revision) bool {
+			var r record
+			if revision.Destroy || json.Unmarshal(revision.Config, &r) != nil {
+				return !revision.Destroy
+			}
+			names = append(names, r.Identifier)
+			return r.Identifier != name
+		}))
 		if here := env.Place.Environment; stands && (here == "" || applied.Environment == "" || applied.Environment == here) {
 			newest = append(newest, applied)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth-cd/berth/internal/expr"
 	"github.com/berth-cd/berth/internal/ledger"
@@ -72,7 +73,7 @@ func drift(ctx context.Context, env *step.Env, good ledger.Revision) ([]step.Dif
 	if live.Status == stack.Absent {
 		return []step.Difference{{Address: address, Live: step.Missing}}, nil
 	}
-	released, err := s.parse(ctx, r.Wanted)
+	released, err := env.Reveal(ctx, r.Wanted.Template)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +82,10 @@ func drift(ctx context.Context, env *step.Env, good ledger.Revision) ([]step.Dif
 		return nil, err
 	}
 	var differences []step.Difference
-	if !released.Equal(current) {
+	if !slices.ContainsFunc([]string{released, asReadBack(released)}, func(text string) bool {
+		parsed, err := template.Parse(text)
+		return err == nil && parsed.Equal(current)
+	}) {
 		differences = append(differences, step.Difference{Address: address, Field: "template", Released: "that of run " + good.Run, Live: "another"})
 	}
 	// A parameter that the release left to its default, or that cannot be read, is not compared.
@@ -90,6 +94,12 @@ func drift(ctx context.Context, env *step.Env, good ledger.Revision) ([]step.Dif
 	parameters, errParameters := s.compare(ctx, "parameter ", r.Wanted.Parameters, now.Parameters)
 	tags, errTags := s.compare(ctx, "tag ", r.Wanted.Tags, now.Tags)
 	resources, err := s.Drift(ctx, live.ID)
+	for i, d := range resources {
+		// What has taken a secret's place may be a secret too.
+		if d.Live != step.Missing && slices.ContainsFunc(append(r.Hidden, "****"), func(secret string) bool { return secret != "" && strings.Contains(d.Released, secret) }) {
+			resources[i].Live = "(another value)"
+		}
+	}
 	return slices.Concat(differences, parameters, tags, resources), errors.Join(errParameters, errTags, err)
 }
 
@@ -101,10 +111,9 @@ func (s *site) compare(ctx context.Context, prefix string, released, live templa
 		if text, exists := live[name]; exists {
 			now = text.String()
 		}
-		if now == values[name] {
+		if now == values[name] || now == asReadBack(values[name]) {
 			continue
 		}
-		// What has taken a secret's place may be a secret too.
 		if released[name].HasSecret() {
 			err = errors.Join(err, s.env.Hide(ctx, live[name].String()))
 		}

@@ -18,6 +18,8 @@ type consent struct {
 	Key ledger.Key `json:"key"`
 	// Stuck is the id of a stack whose rollback is to be tried again.
 	Stuck string `json:"stuck,omitempty"`
+	// Skipped are the resources that were passed over in that.
+	Skipped []string `json:"skipped,omitempty"`
 	// ChangeSet is one to execute, and Revision the record of that, if it is not a rollback's.
 	ChangeSet string           `json:"changeSet,omitempty"`
 	Revision  *ledger.Revision `json:"revision,omitempty"`
@@ -57,6 +59,10 @@ func conclude(outcome step.Outcome, err error) (step.Outcome, error) {
 
 const skipInput = "skip"
 
+func skipOf(answer *step.Answer) []string {
+	return strings.FieldsFunc(answer.Inputs[skipInput], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
 // settle waits for a stack. If its last rollback failed, it offers to try that again: deleting the stack is no cure.
 func (s *site) settle(ctx context.Context, which string, memo consent) (stack.Stack, error) {
 	live, err := s.Settle(ctx, which)
@@ -64,8 +70,7 @@ func (s *site) settle(ctx context.Context, which string, memo consent) (stack.St
 		return live, err
 	}
 	if memo.Stuck == live.ID {
-		skip := strings.FieldsFunc(s.env.Answer.Inputs[skipInput], func(r rune) bool { return r == ',' || r == ' ' })
-		return s.Unstick(ctx, live.ID, s.token("unstick"), skip)
+		return s.Unstick(ctx, live.ID, s.token("unstick"), skipOf(s.env.Answer))
 	}
 	resources, err := s.Resources(ctx, live.ID)
 	if err != nil {

@@ -15,16 +15,20 @@ import (
 // record is the config of a revision.
 type record struct {
 	stackPlace
-	Bucket  string `json:"bucket,omitempty"`
-	StackID string `json:"stackId"`
+	Identifier string `json:"identifier,omitempty"`
+	Bucket     string `json:"bucket,omitempty"`
+	StackID    string `json:"stackId"`
 	// Created says that the revision made the stack, and Borrowed that it found an empty one to start from.
 	Created   bool   `json:"created,omitempty"`
 	Borrowed  bool   `json:"borrowed,omitempty"`
 	ChangeSet string `json:"changeSet,omitempty"`
 	Wanted    form   `json:"wanted,omitzero"`
 	// Before is what was live, if no good revision of that stack could say.
-	Before *form    `json:"before,omitempty"`
-	Hidden []string `json:"hidden,omitempty"`
+	Before *form `json:"before,omitempty"`
+	// RoleBefore and ResolvedBefore are the stack's service role, and the values that it had from Parameter Store.
+	RoleBefore     string            `json:"roleBefore,omitempty"`
+	ResolvedBefore map[string]string `json:"resolvedBefore,omitempty"`
+	Hidden         []string          `json:"hidden,omitempty"`
 }
 
 // form is all that makes a stack what it is, with secrets as references.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,10 +20,7 @@ func rollBack(ctx context.Context, env *step.Env, spec rollbackSpec) (step.Outco
 	}
 	var summaries []string
 	for _, key := range keys {
-		if name := spec.Configuration.ProvisionerIdentifier; name != "" && name != key.Name {
-			continue
-		}
-		summary, err := step.Once(env, key.ID(), func() (string, error) { return rollBackKey(ctx, env, key) })
+		summary, err := step.Once(env, key.ID(), func() (string, error) { return rollBackKey(ctx, env, key, spec.Configuration.ProvisionerIdentifier) })
 		if summary != "" {
 			summaries = append(summaries, summary)
 		}
@@ -45,7 +41,7 @@ type undoing struct {
 	memo        consent
 }
 
-func rollBackKey(ctx context.Context, env *step.Env, key ledger.Key) (summary string, err error) {
+func rollBackKey(ctx context.Context, env *step.Env, key ledger.Key, identifier string) (summary string, err error) {
 	u := &undoing{}
 	if err := env.Lock(ctx, key, step.ForStage); err != nil {
 		return "", err
@@ -55,6 +51,12 @@ func rollBackKey(ctx context.Context, env *step.Env, key ledger.Key) (summary st
 	}
 	if u.Rollback, err = ledger.PlanRollback(u.history, env.Run); err != nil {
 		return "", err
+	}
+	if identifier != "" && !slices.ContainsFunc(u.Undo, func(revision ledger.Revision) bool {
+		r, err := recordOf(ctx, env, revision)
+		return err != nil || r.Identifier == identifier
+	}) {
+		return "", nil
 	}
 	if changed := slices.DeleteFunc(slices.Clone(u.Undo), func(r ledger.Revision) bool { return r.Idle }); len(changed) > 0 {
 		if u.first, err = recordOf(ctx, env, changed[0]); err != nil {
@@ -83,7 +85,7 @@ func (u *undoing) run(ctx context.Context) (summary string, err error) {
 		return !u.Effects[c.Address].LostData && !u.Effects[c.Address].Forgotten
 	})
 	if u.first.Created {
-		summary, err = "deleted the stack "+u.Name+", which this run created", u.remove(ctx)
+		summary, err = u.remove(ctx)
 	} else {
 		summary, err = u.restore(ctx)
 	}
@@ -99,10 +101,14 @@ func (u *undoing) run(ctx context.Context) (summary string, err error) {
 	return summary, nil
 }
 
-func (u *undoing) remove(ctx context.Context) error {
+func (u *undoing) strand(address, reason string) {
+	u.Stranded = append(u.Stranded, ledger.Concern{Address: address, Reason: reason})
+}
+
+func (u *undoing) remove(ctx context.Context) (string, error) {
 	live, changes, err := u.deletion(ctx, u.last.StackID)
 	if err != nil || live.Status == stack.Absent {
-		return err
+		return "the stack " + u.Name + " is gone already", err
 	}
 	// What a creation that failed had meant to make is the run's own too.
 	for _, revision := range u.Undo {
@@ -113,48 +119,7 @@ func (u *undoing) remove(ctx context.Context) error {
 		}
 	}
 	if err := u.consentTo("The rollback", changes, u.Review(changes), u.memo); err != nil {
-		return err
-	}
-	return u.Delete(ctx, live.ID, u.token("delete"))
-}
-
-func (u *undoing) restore(ctx context.Context) (string, error) {
-	good, run, err := lastGood(ctx, u.env, u.history, u.first.StackID)
-	summary := fmt.Sprintf("the stack %s is as run %s left it", u.Name, run)
-	switch {
-	case err != nil:
-		return "", err
-	case run != "":
-	case u.first.Before != nil:
-		good.Wanted, summary = *u.first.Before, "the stack "+u.Name+" is as it was before this run"
-	default:
-		return "", fmt.Errorf("the release that the stack %s had before this run has itself been undone; run a pipeline that has the template you want", u.Name)
-	}
-	live, err := u.settle(ctx, u.first.StackID, u.memo)
-	if err != nil {
 		return "", err
 	}
-	if !live.IsUsable() {
-		return "", fmt.Errorf("the stack %s is %s, and so cannot be put back; mend that in CloudFormation, or run a pipeline that creates it anew", u.Name, live.Status)
-	}
-	for _, name := range good.Wanted.Unread {
-		u.Stranded = append(u.Stranded, ledger.Concern{Address: "the NoEcho parameter " + name, Reason: "keeps the value that this run gave it, as CloudFormation does not tell the one before"})
-	}
-	if u.memo.ChangeSet != "" {
-		_, err = u.executeSet(ctx, u.memo.ChangeSet)
-		return summary, err
-	}
-	set, err := u.propose(ctx, good.Wanted, cmp.Or(u.last.Bucket, good.Bucket), false, slices.Collect(maps.Keys(live.Parameters)))
-	if err != nil || set.Idle {
-		u.Discard(ctx, set.ID)
-		return summary, err
-	}
-	changes := changesOf(u.Name, set, false)
-	diff := describe(changes, set.Changes)
-	u.Logf("The change set that puts the stack %s back:\n%s", u.Name, diff)
-	if concerns := u.Review(changes); len(concerns) > 0 && !set.Begun() {
-		return "", &asking{step.Consent("The rollback of the stack "+u.Name, concerns, diff, ""), consent{Key: u.key, ChangeSet: set.ID}}
-	}
-	_, err = u.Execute(ctx, set, u.token("execute"))
-	return summary, err
+	return "deleted the stack " + u.Name + ", which this run created" + retaining(changes), u.Delete(ctx, live.ID, u.token("delete"))
 }

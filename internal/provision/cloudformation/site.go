@@ -22,20 +22,20 @@ type site struct {
 	key     ledger.Key
 }
 
-// open logs in, and finds the key that the stack has under a name.
-func open(ctx context.Context, env *step.Env, place stackPlace, name string) (*site, error) {
+// open logs in. A stack has one history and one lock, whichever provisionerIdentifiers it goes by.
+func open(ctx context.Context, env *step.Env, place stackPlace) (*site, error) {
 	session, err := aws.Open(ctx, env, place.ConnectorRef, place.Region)
 	if err != nil {
 		return nil, err
 	}
 	account, err := session.Account(ctx)
-	key := ledger.Key{Kind: kind, Org: env.Place.Org, Project: env.Place.Project, Name: name, Address: addressOf(account, place.Region, place.StackName)}
+	key := ledger.Key{Kind: kind, Org: env.Place.Org, Project: env.Place.Project, Name: place.StackName, Address: addressOf(account, place.Region, place.StackName)}
 	return &site{stack.New(session, place.StackName, place.RoleARN, env.Logf), env, session, key}, err
 }
 
 // reopen is open for a stack on record. In another account it would seem to be gone.
 func reopen(ctx context.Context, env *step.Env, key ledger.Key, r record) (*site, error) {
-	s, err := open(ctx, env, r.stackPlace, key.Name)
+	s, err := open(ctx, env, r.stackPlace)
 	if err != nil {
 		return nil, err
 	}

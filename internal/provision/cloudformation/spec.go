@@ -25,7 +25,7 @@ type stackPlace struct {
 
 type createSpec struct {
 	step.Common
-	ProvisionerIdentifier string             `json:"provisionerIdentifier" doc:"Names the stack's history, and ties steps together; by default the stack's name does."`
+	ProvisionerIdentifier string             `json:"provisionerIdentifier" doc:"What RollbackStack and DeleteStack know this step by; by default the stack's name."`
 	Configuration         stackConfiguration `json:"configuration" required:"true" doc:"The stack."`
 	Protect               []string           `json:"protect" doc:"Logical ids that are deleted or replaced only with a person's consent; * stands for any text."`
 	OnDataLoss            string             `json:"onDataLoss" enum:"ask,allow" doc:"Whether a rollback asks before it deletes or replaces what holds data; by default it does."`

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
@@ -32,6 +32,14 @@ func (f *Failure) Error() string {
 	return fmt.Sprintf("%s; the stack %s is %s", strings.TrimSuffix(cmp.Or(f.Cause, "CloudFormation gives no reason"), "."), f.Name, f.Status)
 }
 
+// Result is a stack after an operation.
+type Result struct {
+	Stack
+	// Disposed has the logical ids of which an object was deleted or let go. Orphans could not be deleted, and were let go.
+	Disposed map[string]bool
+	Orphans  []string
+}
+
 // operation is something that CloudFormation does to a stack in its own time.
 type operation struct {
 	id, token string
@@ -43,7 +51,7 @@ type operation struct {
 }
 
 // Execute carries out a change set, or follows one that has begun.
-func (c *Client) Execute(ctx context.Context, set ChangeSet, token string) (Stack, error) {
+func (c *Client) Execute(ctx context.Context, set ChangeSet, token string) (Result, error) {
 	op := operation{id: set.StackID, token: token, want: applied, pending: func() (bool, error) {
 		found, err := c.describeChangeSet(ctx, set.ID, nil)
 		if errors.Is(err, ErrStale) {
@@ -64,8 +72,13 @@ func (c *Client) Execute(ctx context.Context, set ChangeSet, token string) (Stac
 			}
 			return ErrStale
 		}
+	// If it ended while nobody looked, the stack's status may be that of a later operation.
+	case set.execution == types.ExecutionStatusExecuteComplete:
+		op.want = usable
+	case set.execution == types.ExecutionStatusExecuteFailed:
+		op.want = nil
 	case !set.Begun():
-		return Stack{}, NotBegun{ErrStale}
+		return Result{}, NotBegun{ErrStale}
 	}
 	return c.follow(ctx, op)
 }
@@ -81,12 +94,13 @@ func (c *Client) Delete(ctx context.Context, id, token string) error {
 
 // Unstick has CloudFormation try the rollback of a Stuck stack again, and take some resources as rolled back.
 func (c *Client) Unstick(ctx context.Context, id, token string, skip []string) (Stack, error) {
-	return c.follow(ctx, operation{id: id, token: token, want: []Status{Reverted}, start: func() error {
+	result, err := c.follow(ctx, operation{id: id, token: token, want: []Status{Reverted}, start: func() error {
 		_, err := c.api.ContinueUpdateRollback(ctx, &cloudformation.ContinueUpdateRollbackInput{
 			StackName: &id, RoleARN: aws.Optional(c.Role), ResourcesToSkip: skip, ClientRequestToken: &token,
 		})
 		return err
 	}})
+	return result.Stack, err
 }
 
 // NotBegun is the error of an operation that CloudFormation refused to begin.
@@ -95,8 +109,8 @@ type NotBegun struct{ error }
 func (e NotBegun) Unwrap() error { return e.error }
 
 // follow logs an operation's events until it has ended. If it is stopped, CloudFormation goes on.
-func (c *Client) follow(ctx context.Context, op operation) (s Stack, err error) {
-	feed := &feed{Client: c, operation: op}
+func (c *Client) follow(ctx context.Context, op operation) (s Result, err error) {
+	feed := &feed{Client: c, operation: op, disposed: map[string]bool{}, undeleted: map[string]string{}}
 	if op.start != nil {
 		if err := feed.skip(ctx); err != nil {
 			return s, NotBegun{err}
@@ -116,11 +130,14 @@ func (c *Client) follow(ctx context.Context, op operation) (s Stack, err error) 
 				return false, err
 			}
 		}
-		if s, err = c.Describe(ctx, op.id); err == nil && s.ID != "" {
+		if s.Stack, err = c.Describe(ctx, op.id); err == nil && s.ID != "" {
 			err = feed.read(ctx)
 		}
 		return !pending && !slices.Contains(busy, s.Status), err
 	})
+	if s.Disposed = feed.disposed; s.IsUsable() {
+		s.Orphans = slices.Sorted(maps.Values(feed.undeleted))
+	}
 	switch {
 	case ctx.Err() != nil:
 		return s, fmt.Errorf("%w; CloudFormation goes on with the stack %s", context.Cause(ctx), c.Name)
@@ -128,57 +145,4 @@ func (c *Client) follow(ctx context.Context, op operation) (s Stack, err error) 
 		return s, &Failure{c.Name, s.Status, cmp.Or(feed.cause, s.Reason)}
 	}
 	return s, err
-}
-
-// feed is the events of one operation.
-type feed struct {
-	*Client
-	operation
-	// last is the newest event that is not to be logged.
-	last  string
-	cause string
-}
-
-// skip passes over the events that there are.
-func (f *feed) skip(ctx context.Context) error {
-	page, err := f.api.DescribeStackEvents(ctx, &cloudformation.DescribeStackEventsInput{StackName: &f.id})
-	if err == nil && len(page.StackEvents) > 0 {
-		f.last = sdk.ToString(page.StackEvents[0].EventId)
-	}
-	return err
-}
-
-func (f *feed) read(ctx context.Context) error {
-	var events []types.StackEvent
-	for pages := cloudformation.NewDescribeStackEventsPaginator(f.api, &cloudformation.DescribeStackEventsInput{StackName: &f.id}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
-		// Without a mark, as after a crash, the token tells where the operation began.
-		end := slices.IndexFunc(page.StackEvents, func(e types.StackEvent) bool {
-			return sdk.ToString(e.EventId) == f.last || f.last == "" && sdk.ToString(e.ClientRequestToken) != f.token
-		})
-		if end >= 0 {
-			events = append(events, page.StackEvents[:end]...)
-			break
-		}
-		events = append(events, page.StackEvents...)
-	}
-	for _, e := range slices.Backward(events) {
-		f.last = sdk.ToString(e.EventId)
-		line := fmt.Sprintf("%s (%s) %s", sdk.ToString(e.LogicalResourceId), sdk.ToString(e.ResourceType), e.ResourceStatus)
-		if reason := sdk.ToString(e.ResourceStatusReason); reason != "" {
-			line += ": " + reason
-		}
-		// A failure cancels the resources beside it, which may be reported first.
-		if f.Logf("%s", line); slices.Contains(failed, e.ResourceStatus) && (f.cause == "" || isCancellation(f.cause) && !isCancellation(line)) {
-			f.cause = line
-		}
-	}
-	return nil
-}
-
-func isCancellation(line string) bool {
-	return strings.HasSuffix(line, "Resource creation cancelled") || strings.HasSuffix(line, "Resource update cancelled")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -66,9 +67,11 @@ func Statuses() (names []string) {
 
 // Stack is how one is now. A NoEcho parameter's value is not its own.
 type Stack struct {
-	ID                        string
-	Status                    Status
-	Reason                    string
+	ID           string
+	Status       Status
+	Reason, Role string
+	// Resolved are the values of the parameters that name one in Parameter Store.
+	Resolved                  map[string]string
 	Parameters, Tags, Outputs map[string]string
 	Capabilities              []string
 }
@@ -88,13 +91,20 @@ func (c *Client) Describe(ctx context.Context, which string) (Stack, error) {
 	one := found.Stacks[0]
 	s := Stack{
 		ID: sdk.ToString(one.StackId), Status: one.StackStatus, Reason: sdk.ToString(one.StackStatusReason),
+		Role: sdk.ToString(one.RoleARN), Resolved: map[string]string{},
 		Parameters: map[string]string{}, Tags: map[string]string{}, Outputs: map[string]string{},
 	}
 	for _, p := range one.Parameters {
 		s.Parameters[sdk.ToString(p.ParameterKey)] = sdk.ToString(p.ParameterValue)
+		if p.ResolvedValue != nil {
+			s.Resolved[sdk.ToString(p.ParameterKey)] = *p.ResolvedValue
+		}
 	}
 	for _, tag := range one.Tags {
-		s.Tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+		// AWS's own cannot be set.
+		if key := sdk.ToString(tag.Key); !strings.HasPrefix(key, "aws:") {
+			s.Tags[key] = sdk.ToString(tag.Value)
+		}
 	}
 	for _, output := range one.Outputs {
 		s.Outputs[sdk.ToString(output.OutputKey)] = sdk.ToString(output.OutputValue)

@@ -32,7 +32,10 @@ type Template struct {
 }
 
 // Parameter is the declaration of one.
-type Parameter struct{ Required, NoEcho bool }
+type Parameter struct {
+	Required, NoEcho bool
+	Default          string
+}
 
 // Resource is the declaration of one.
 type Resource struct {
@@ -144,7 +147,7 @@ func Parse(text string) (Template, error) {
 		}
 	}
 	for name, n := range declared("Parameters") {
-		t.Parameters[name] = Parameter{Required: field(n, "Default") == nil, NoEcho: strings.EqualFold(literal(field(n, "NoEcho")), "true")}
+		t.Parameters[name] = Parameter{field(n, "Default") == nil, strings.EqualFold(literal(field(n, "NoEcho")), "true"), literal(field(n, "Default"))}
 	}
 	for name, n := range declared("Resources") {
 		t.Resources[name] = Resource{literal(field(n, "Type")), strings.HasPrefix(literal(field(n, "DeletionPolicy")), "Retain"), field(n, "Condition") != nil}

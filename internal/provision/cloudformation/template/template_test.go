@@ -28,7 +28,7 @@ func TestATemplateReadsTheSameHoweverItIsSaved(t *testing.T) {
 	for _, text := range []string{short, "\ufeff" + strings.ReplaceAll(short, "\n", "\r\n"), asJSON, "\ufeff" + asJSON} {
 		got, err := Parse(text)
 		if err != nil || got.Open ||
-			!maps.Equal(got.Parameters, map[string]Parameter{"Size": {}, "Password": {Required: true, NoEcho: true}}) ||
+			!maps.Equal(got.Parameters, map[string]Parameter{"Size": {Default: "1"}, "Password": {Required: true, NoEcho: true}}) ||
 			!maps.Equal(got.Resources, map[string]Resource{"Data": {"AWS::S3::Bucket", true, true}}) ||
 			!maps.Equal(got.Outputs, map[string]string{"Name": "", "Region": "eu-west-1"}) {
 			t.Errorf("%q: got %+v, %v", text, got, err)
@@ -38,10 +38,11 @@ func TestATemplateReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestEqual(t *testing.T) {
 	base, _ := Parse(short)
+	before, outputs, _ := strings.Cut(short, "Outputs")
 	for text, want := range map[string]bool{
-		"# moved\n" + short[strings.Index(short, "Outputs"):] + short[:strings.Index(short, "Outputs")]: true,
-		strings.Replace(short, "!Ref Data", "Data", 1):                                                  false,
-		strings.Replace(short, "Default: 1", "Default: 2", 1):                                           false,
+		"# moved\nOutputs" + outputs + before:                 true,
+		strings.Replace(short, "!Ref Data", "Data", 1):        false,
+		strings.Replace(short, "Default: 1", "Default: 2", 1): false,
 	} {
 		if other, err := Parse(text); err != nil || base.Equal(other) != want {
 			t.Errorf("%q: want %v, got the opposite or %v", text, want, err)
@@ -67,7 +68,8 @@ func TestFaults(t *testing.T) {
 // checkValueSurvives has the text as a value, and as a secret within another.
 func checkValueSurvives(t *testing.T, text string) {
 	t.Helper()
-	if parsed, err := Parse(text); err == nil && !parsed.Equal(parsed) {
+	first, err := Parse(text)
+	if second, _ := Parse(text); err == nil && !first.Equal(second) {
 		t.Fatalf("%q differs from itself", text)
 	}
 	if !utf8.ValidString(text) || standIn.MatchString(text) {
