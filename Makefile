@@ -5,7 +5,9 @@ SEED ?= 1
 ROUNDS ?= 8
 # The race detector needs a C compiler. It spares SQLite, which is translated from C and which it would slow tenfold.
 # It must not spare the driver: the linker would take that package's sync.Map for all, and every use would seem a race.
-RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags='modernc.org/...lib...=-race=false -d=checkptr=0')
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race '-gcflags=modernc.org/...lib...=-race=false -d=checkptr=0')
+# The linters compile as the tests do, so that the dependencies are compiled once.
+AS_TESTED = GOFLAGS="$(shell go env GOFLAGS) $(RACE)"
 
 .DEFAULT_GOAL := build
 .PHONY: build test lint tools fuzz soak bench demo docs help
@@ -19,9 +21,9 @@ test: ## Install the pinned tools and run every test (PKGS narrows it; RACE= is 
 
 lint: ## Run gofmt, go vet and golangci-lint
 	scripts/check-format
-	go vet $(PKGS)
+	$(AS_TESTED) go vet $(PKGS)
 	@scripts/install-tools lint
-	.tools/bin/golangci-lint run $(PKGS)
+	$(AS_TESTED) .tools/bin/golangci-lint run $(PKGS)
 
 tools: ## Install everything in scripts/tools.txt into .tools
 	@scripts/install-tools
