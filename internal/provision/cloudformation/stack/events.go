@@ -25,10 +25,10 @@ type feed struct {
 
 func (f *feed) noteDeletion(e types.StackEvent) {
 	logical, physical := sdk.ToString(e.LogicalResourceId), sdk.ToString(e.PhysicalResourceId)
-	switch {
-	case e.ResourceStatus == types.ResourceStatusDeleteFailed:
+	switch e.ResourceStatus {
+	case types.ResourceStatusDeleteFailed:
 		f.disposed[logical], f.undeleted[physical] = true, logical+" ("+physical+")"
-	case e.ResourceStatus == types.ResourceStatusDeleteComplete, e.ResourceStatus == types.ResourceStatusDeleteSkipped:
+	case types.ResourceStatusDeleteComplete, types.ResourceStatusDeleteSkipped:
 		f.disposed[logical] = true
 		delete(f.undeleted, physical)
 	}
