@@ -109,12 +109,14 @@ func (a *App) Retry(ctx context.Context, id string) error {
 		revisions, err := tx.RunRevisions(ctx, id)
 		var undone []string
 		for _, revision := range revisions {
-			stage := state[revision.Stage]
-			history, err := tx.History(ctx, revision.Key)
-			if err != nil {
-				return nil, err
+			stage, gone := state[revision.Stage], revision.Status == ledger.Undone
+			if !gone && stage.Status != flow.Succeeded {
+				history, err := tx.History(ctx, revision.Key)
+				if err != nil {
+					return nil, err
+				}
+				gone = ledger.DestroyedSince(history, revision)
 			}
-			gone := revision.Status == ledger.Undone || stage.Status != flow.Succeeded && ledger.DestroyedSince(history, revision)
 			if gone && !revision.Created.Before(stage.Started) {
 				undone = append(undone, revision.Stage)
 			}

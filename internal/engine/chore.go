@@ -27,7 +27,7 @@ func (e *Engine) Chore(ctx context.Context, key ledger.Key, log io.Writer, work 
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	host := &choreHost{&keeper{store: lease.Store, hider: newHider(func(context.Context, string) error { return nil })}, id, log}
+	host := &choreHost{&keeper{store: lease.Store, hider: unstoredHider()}, id, log}
 	task := step.Task{Place: step.Place{Org: key.Org, Project: key.Project}}
 	if err = work(&step.Env{Task: task, Host: host, Machine: e.machine(dir, host.keeper)}); err != nil {
 		err = errors.New(host.hider.Mask(err.Error()))

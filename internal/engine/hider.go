@@ -26,6 +26,11 @@ func newHider(save func(context.Context, string) error) *hider {
 	return &hider{save: save, known: map[string]bool{"": true}}
 }
 
+// unstoredHider is for work outside a run, which nothing picks up.
+func unstoredHider() *hider {
+	return newHider(func(context.Context, string) error { return nil })
+}
+
 func loadHider(ctx context.Context, s *store.Store, run string, nodes map[string]store.Node) (*hider, error) {
 	h := newHider(func(ctx context.Context, value string) error { return s.Hide(ctx, run, value) })
 	values, err := s.Hidden(ctx, run)

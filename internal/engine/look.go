@@ -46,7 +46,7 @@ func (e *Engine) looking(ctx context.Context, log io.Writer, work func(*look) er
 	dir := e.Store.Home.Tasks(id)
 	l := &look{
 		Engine: e.under(lease), id: id, lease: lease, log: log, shared: &step.Shared{Dir: filepath.Join(dir, "shared")},
-		hider: newHider(func(context.Context, string) error { return nil }),
+		hider: unstoredHider(),
 	}
 	if err = work(l); err != nil {
 		err = errors.New(l.hider.Mask(err.Error()))

@@ -53,7 +53,7 @@ func (e *Engine) Probe(ctx context.Context, project source.Tree, pipelines []*sp
 		return nil, err
 	}
 	defer erase()
-	k := &keeper{store: e.Store, hider: newHider(func(context.Context, string) error { return nil })}
+	k := &keeper{store: e.Store, hider: unstoredHider()}
 	p := &prober{Engine: e, host: &choreHost{keeper: k, log: io.Discard}, project: project, dir: dir}
 	for _, n := range further {
 		p.add(scope.Resolver{}, n, "")

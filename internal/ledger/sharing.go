@@ -19,9 +19,11 @@ func (e Environment) Sharers(ctx context.Context, book Book, key Key, provisions
 	}
 	resources := Inventory(history)
 	if provisions {
-		if history, err = historyOfState(ctx, book, key); err != nil {
+		twins, err := historyOfTwins(ctx, book, key)
+		if err != nil {
 			return nil, err
 		}
+		history = append(history, twins...)
 	}
 	for _, other := range others {
 		if other.Key == e.Key || !provisions && other.Service != e.Service {
@@ -40,20 +42,17 @@ func (e Environment) Sharers(ctx context.Context, book Book, key Key, provisions
 	return ids, nil
 }
 
-// historyOfState joins the histories of all keys that name the same state in a backend, whatever their identifiers.
-func historyOfState(ctx context.Context, book Book, key Key) (joined []Revision, err error) {
+// historyOfTwins joins the histories of the other keys that name the same state in a backend, whatever their identifiers.
+func historyOfTwins(ctx context.Context, book Book, key Key) (joined []Revision, err error) {
 	entries, err := book.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keys := []Key{key}
 	for _, entry := range entries {
-		if twin := entry.Key; twin != key && !entry.Held && twin.Address != "" && twin.Address == key.Address && twin.Workspace == key.Workspace {
-			keys = append(keys, twin)
+		if twin := entry.Key; twin == key || entry.Held || twin.Address == "" || twin.Address != key.Address || twin.Workspace != key.Workspace {
+			continue
 		}
-	}
-	for _, key := range keys {
-		history, err := book.History(ctx, key)
+		history, err := book.History(ctx, entry.Key)
 		if err != nil {
 			return nil, err
 		}

@@ -111,3 +111,13 @@ type Excerpt struct {
 	Size    int64
 	Content []byte
 }
+
+// IsClosed reports, without waiting, whether a signal has been given.
+func IsClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

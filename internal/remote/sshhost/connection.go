@@ -89,7 +89,7 @@ func (c *connection) Alive(ctx context.Context) bool {
 		return false
 	case <-ctx.Done():
 		// That the caller gave up says nothing about a connection that others may be using.
-		return !isClosed(c.closed)
+		return !remote.IsClosed(c.closed)
 	case <-time.After(c.patience.answer):
 		// On a slow line, the question may be queued behind a file.
 		return c.socket.heard.Load() > heard
@@ -191,13 +191,4 @@ func (c *connection) track(raw ssh.Channel, requests <-chan *ssh.Request) channe
 		}
 	}()
 	return channel{raw, ended}
-}
-
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-cd/berth/internal/remote"
 )
 
 var errKilled = errors.New("something on the host killed the session")
@@ -94,7 +96,7 @@ func (s *session) follow(stream io.Reader, token string, output io.Writer, noise
 			to, s.begun = output, true
 		case kind == "end":
 			s.ends++
-		case kind == "ready" && !isClosed(s.ready):
+		case kind == "ready" && !remote.IsClosed(s.ready):
 			close(s.ready)
 		}
 		if isStdout {

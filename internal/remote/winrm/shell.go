@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/berth-cd/berth/internal/remote"
 )
 
 // grace is how long a command has to end by itself once it is told to stop, and how long each
@@ -36,7 +38,7 @@ func (c *connection) openShell(ctx context.Context) (shell, error) {
 			break
 		}
 		others := c.shells.remove(false)
-		if !isFault(err, (*fault).overQuota) || others == 0 && !isClosed(freed) {
+		if !isFault(err, (*fault).overQuota) || others == 0 && !remote.IsClosed(freed) {
 			return shell{}, cmp.Or(ctx.Err(), err)
 		}
 		select {
@@ -123,14 +125,5 @@ func (s *shellCount) awaitNone() {
 	}
 	for s.open > 0 {
 		s.none.Wait()
-	}
-}
-
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
 	}
 }
