@@ -253,3 +253,51 @@ func TestTerminalSettings(t *testing.T) {
 		})
 	}
 }
+
+func TestTerminalConfirmsAnUndoAndADestroy(t *testing.T) {
+	d := newDesk(t)
+	writeFiles(t, d.project, map[string]string{"berth.yaml": `
+pipeline:
+  identifier: release
+  stages:
+    - stage:
+        identifier: main
+        type: Deployment
+        spec:
+          service: {serviceRef: shop}
+          environment: {environmentRef: live, infrastructureDefinitions: [{identifier: site}]}
+          execution:
+            steps: [{step: {identifier: deploy, type: ShellScript, spec: {source: {type: Inline, spec: {script: "true"}}}}}]
+            rollbackSteps: [{step: {identifier: back, type: ShellScript, spec: {source: {type: Inline, spec: {script: echo went back}}}}}]
+---
+service: {identifier: shop, serviceDefinition: {type: CustomDeployment, spec: {}}}
+---
+environment: {identifier: live, type: Production}
+---
+infrastructureDefinition: {identifier: site, environmentRef: live, type: CustomDeployment, spec: {}}
+`})
+	d.must(d.command("run").Run())
+	d.start(d.command("rollback", "last"))
+	d.answer("Type yes to undo", "no\n")
+	d.see("nothing was done")
+	d.exits(2)
+	d.start(d.command("rollback", "last"))
+	d.answer("Type yes to undo", "yes\n")
+	d.exits(0)
+	d.start(d.command("logs", "last"))
+	d.see("went back")
+	d.exits(0)
+
+	d.must(d.command("run").Run())
+	d.start(d.command("env", "destroy", "shop"))
+	d.answer("Type live to destroy it", "yes\n")
+	d.see("nothing was done")
+	d.exits(2)
+
+	d.start(d.command("env", "destroy", "shop"))
+	d.answer("Type live to destroy it", "live\n")
+	d.exits(0)
+	d.start(d.command("env", "list"))
+	d.see("No environment is live")
+	d.exits(0)
+}

@@ -23,7 +23,7 @@ type Field struct {
 	// Choices are listed to pick from: one, or with Many, several.
 	Choices []string
 	Many    bool
-	// Check says what is wrong with a value, if anything.
+	// Check, if set, says what is wrong with a value.
 	Check func(value string) error
 }
 
@@ -107,6 +107,9 @@ func (f Field) parse(typed string) (string, error) {
 	value := cmp.Or(strings.Join(picks, ","), f.Default)
 	if value == "" && f.Required {
 		return "", fmt.Errorf("%s needs a value", f.Label)
+	}
+	if f.Check == nil {
+		return value, nil
 	}
 	return value, f.Check(value)
 }
